@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Users' files: naming one that cannot be read, and writing one whole or not at all."""
 
 import io
 import os
@@ -11,6 +11,28 @@ from typing import BinaryIO
 from micrort.errors import MicrortError
 
 StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def read_errors(path: object, kind: type[MicrortError] = MicrortError) -> Iterator[None]:
+    """Turn the block's OSError into one of ours that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def paths_among(given: object) -> list[Path]:
+    """The paths in an argument that may also be data, or a list of either."""
+    if isinstance(given, list | tuple):
+        return [path for each in given for path in paths_among(each)]
+    return [Path(given)] if isinstance(given, str | os.PathLike) else []
+
+
+def require_unread(output: StrPath, *sources: object) -> None:
+    """Refuse to write over a file that the same command reads."""
+    if os.path.realpath(output) in map(os.path.realpath, paths_among(sources)):
+        raise MicrortError(f"{output} is also being read; writing there would destroy it")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from micrort import limits
 from micrort.errors import ModelError
-from micrort.files import StrPath
+from micrort.files import StrPath, read_errors
 from micrort.formats import model_bytes, read_model
 from micrort.graph import Graph, InputShapes, TensorSpec
 from micrort.passes.resolve import resolve
@@ -54,8 +54,7 @@ def load(model: ModelLike, shapes: InputShapes | None = None) -> Model:
         path, data = read_source(model, shapes)
         name = str(path) if path else "model"
     graph = read_model(data, path)
-    wanted = {key: tuple(shape) for key, shape in (shapes or {}).items()}
-    return Model(name, resolve(graph, name, wanted), data, path)
+    return Model(name, resolve(graph, name, shapes), data, path)
 
 
 def read_source(
@@ -68,8 +67,6 @@ def read_source(
         path = Path(model)
     except TypeError:
         raise ModelError(f"a model is a path or bytes, not {type(model).__name__}") from None
-    try:
-        with path.open("rb") as file:
-            return path, model_bytes(file.read(limits.MODEL_BYTES + 1), path, shapes)
-    except OSError as error:
-        raise ModelError(f"cannot read {path}: {error.strerror}") from error
+    with read_errors(path, ModelError), path.open("rb") as file:
+        data = file.read(limits.MODEL_BYTES + 1)
+    return path, model_bytes(data, path, shapes)

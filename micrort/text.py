@@ -1,5 +1,9 @@
 """Text for messages, including what came from a model or a profile."""
 
+from collections.abc import Iterable, Sequence
+
+_SHOWN = 4  # of a list that may be long
+
 
 def printable(text: object) -> str:
     """One line with control characters spelt out, so that it cannot steer a terminal."""
@@ -14,3 +18,14 @@ def printable_lines(text: object) -> str:
 def install_hint(extra: str) -> str:
     """micrort is installed from its repository, so its name alone would fetch something else."""
     return f'install the {extra} extra, with pip install ".[{extra}]" in a clone of micrort'
+
+
+def first_few(words: Sequence[str]) -> str:
+    more = f" and {len(words) - _SHOWN} more" if len(words) > _SHOWN else ""
+    return ", ".join(words[:_SHOWN]) + more
+
+
+def node_places(nodes: Iterable[tuple[int, int]]) -> str:
+    """ "nodes 3, 0 of subgraph 2", from each one's index and subgraph."""
+    places = [f"{index}" + f" of subgraph {number}" * bool(number) for index, number in nodes]
+    return f"node{'s' * (len(places) > 1)} {first_few(places)}"

@@ -70,3 +70,7 @@ def format_size(count: int) -> str:
 def format_time(milliseconds: float) -> str:
     """A time in milliseconds, to at least three digits."""
     return f"{milliseconds:,.0f} ms" if milliseconds >= 100 else f"{milliseconds:.3g} ms"
+
+
+def round_up(count: int, multiple: int) -> int:
+    return count + -count % multiple

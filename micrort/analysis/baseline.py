@@ -9,8 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from micrort.analysis.report import SCHEMA, Report, Result
+from micrort.analysis.report import Report, Result
+from micrort.documents import SCHEMA
 from micrort.errors import MicrortError
+from micrort.files import read_errors
 from micrort.planning.fit import Problem
 
 # The figures that may not grow, with their names and units in a message.
@@ -49,9 +51,8 @@ def against_baselines(results: Sequence[Result]) -> list[Result]:
 def read_baseline(path: Path) -> list[Entry]:
     """The entries of a stored report that hold figures."""
     try:
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise MicrortError(f"cannot read {path}: {error.strerror or error}") from error
+        with read_errors(path):
+            document = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise MicrortError(f"{path} is not the output of `micrort check --json`: {error}") from None
     entries = document.get("results") if isinstance(document, dict) else None

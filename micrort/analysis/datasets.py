@@ -1,6 +1,5 @@
 """Running a whole data set through a model."""
 
-import os
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -16,7 +15,7 @@ from micrort.analysis.emulation import emulation_of
 from micrort.analysis.run_result import RunResult
 from micrort.boards.options import as_list
 from micrort.errors import MicrortError
-from micrort.files import StrPath, write_whole
+from micrort.files import StrPath, paths_among, require_unread, write_whole
 from micrort.formats.samples import (
     SampleOptions,
     Samples,
@@ -59,10 +58,12 @@ def run(
     if not isinstance(jobs, int) or jobs < 1:
         raise MicrortError(f"jobs must be a whole number from 1, not {jobs!r}")
     if output is not None:
-        _check_output(Path(output), _paths(input) + _paths([labels]))
+        if Path(output).suffix.lower() != ".npz":
+            raise MicrortError(f"outputs are written as an .npz file; name {output} so")
+        require_unread(output, input, labels)
     simulator = Simulator(model, **options)
     choices = SampleOptions(pixels, resize, input_type)
-    others = _paths([labels, classes, output])
+    others = paths_among([labels, classes, output])
     samples = read_samples(input, simulator.inputs, choices, ignore=others)
     hooks = {name: simulator.add_hook(name) for name in dict.fromkeys(as_list(hook))}
     notes: list[str] = []
@@ -142,16 +143,3 @@ def _gather(
             if progress is not None:
                 progress(done, count)
     return outputs
-
-
-def _paths(given: object) -> list[Path]:
-    """Those of one or several arguments that may name a file."""
-    listed = given if isinstance(given, list | tuple) else [given]
-    return [Path(each) for each in listed if isinstance(each, str | os.PathLike)]
-
-
-def _check_output(output: Path, sources: list[Path]) -> None:
-    if output.suffix.lower() != ".npz":
-        raise MicrortError(f"outputs are written as an .npz file; name {output} so")
-    if output.resolve() in {source.resolve() for source in sources}:
-        raise MicrortError(f"{output} is also read; writing the outputs there would destroy it")

@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from micrort.boards import Board
 from micrort.emulator import Measurement
@@ -40,9 +40,6 @@ class Emulation(NamedTuple):
         layers = tuple(LayerCost(*node, count) for node, count in sorted(counts.items()))
         sizes = measured.flash_bytes, measured.static_bytes, measured.stack_bytes
         return cls(*sizes, measured.instructions, layers)
-
-    def to_dict(self) -> dict[str, Any]:
-        return self._asdict() | {"layers": [layer._asdict() for layer in self.layers]}
 
 
 def emulation_of(simulator: Simulator) -> Emulation | None:

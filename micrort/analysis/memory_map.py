@@ -10,6 +10,7 @@ from micrort.graph import Graph
 from micrort.planning import OPTIMIZATIONS, STATE, Goal, Program, Task, plan
 from micrort.planning.deployment import Deployment
 from micrort.planning.footprint import footprint
+from micrort.planning.lifetimes import lifetimes
 from micrort.planning.rewrite import PASSES, rewrite
 
 
@@ -101,11 +102,11 @@ def _layer(program: Program, task: Task, steps: list[int]) -> Layer:
     output = program.graph.tensors[node.outputs[0]] if node.outputs else None
     return Layer(
         node=node.index if node.index >= 0 else None,
-        op=" + ".join([node.op, *(kind.upper() for kind in node.post_ops.kinds)]),
+        op=node.fused_name,
         output=output.name if output else "",
         type=str(output or ""),
         steps=len(steps),
-        live_bytes=max(program.live_bytes[time] for time in steps),
+        live_bytes=max(lifetimes(program).live_bytes[time] for time in steps),
         macs=task.kernel.macs,
     )
 
@@ -117,7 +118,7 @@ def _blocks(program: Program, times: list[float]) -> tuple[Block, ...]:
         if home.buffer >= 0 and spec.name == program.buffers[home.buffer].name:
             types.setdefault(home.buffer, str(spec))
     lives = defaultdict(list)
-    for life in program.lives:
+    for life in lifetimes(program).lives:
         lives[life.buffer].append(life)
     blocks = []
     for index, buffer in enumerate(program.buffers):

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from micrort.analysis.memory_map import MemoryMap
 from micrort.boards import Options
+from micrort.documents import document, plain
 from micrort.planning.fit import Demand, Fit, LatencyRange, Problem, RegionUse
 from micrort.text import printable
-from micrort.version import __version__
 
 if TYPE_CHECKING:  # the emulator is slow to import
     from micrort.analysis.emulation import Emulation
 
-SCHEMA = 1
 _FIGURES = ("arena_bytes", "state_bytes", "stack_bytes", "ram_bytes", "flash_bytes")
 _WORK = ("macs", "instructions")
+_LISTS = ("regions", "problems", "remedies", "notes")
 
 
 class Remedy(NamedTuple):
@@ -106,12 +106,7 @@ class Report:
             **_subject(self),
             "basis": self.basis,
             **{name: getattr(self, name) for name in (*_FIGURES, *_WORK)},
-            "latency_ms": self.latency_ms._asdict() if self.latency_ms else None,
-            "regions": [region._asdict() for region in self.regions],
-            "problems": [problem._asdict() for problem in self.problems],
-            "remedies": [remedy._asdict() for remedy in self.remedies],
-            "notes": list(self.notes),
-            "emulation": self.emulation.to_dict() if self.emulation else None,
+            **{name: plain(getattr(self, name)) for name in ("latency_ms", *_LISTS, "emulation")},
             **self.extras,
         }
 
@@ -150,10 +145,8 @@ class Failure:
             **_subject(self),
             **dict.fromkeys(("basis", *_FIGURES, *_WORK, "latency_ms", "emulation")),
             **dict.fromkeys(("arenas", "tflm")),
-            "regions": [],
-            "problems": [problem._asdict() for problem in self.problems],
-            "remedies": [],
-            "notes": [],
+            **{name: [] for name in _LISTS},
+            "problems": plain(self.problems),
         }
 
 
@@ -187,12 +180,8 @@ def with_members(results: Sequence[Result]) -> list[Result]:
 
 def to_document(results: Sequence[Result]) -> dict[str, Any]:
     """What `--json` prints."""
-    return {
-        "schema": SCHEMA,
-        "version": __version__,
-        "fits": all(result.fits for result in results),
-        "results": [result.to_dict() for result in with_members(results)],
-    }
+    entries = [result.to_dict() for result in with_members(results)]
+    return document(fits=all(result.fits for result in results), results=entries)
 
 
 def _subject(result: Result) -> dict[str, Any]:

@@ -1,17 +1,13 @@
 """What running a data set gave, as plain data."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from micrort.analysis.emulation import Emulation
-from micrort.analysis.report import SCHEMA
+from micrort.documents import document
 from micrort.graph import Array, TensorSpec
 from micrort.runtime.hooks import Hooks
-from micrort.version import __version__
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,43 +40,26 @@ class RunResult:
                 "dtype": spec.dtype.name,
                 "scale": spec.scale if spec.quantization else None,
                 "zero_point": spec.zero_point if spec.quantization else None,
-                "values": _plain(stack) if values else None,
+                "values": stack if values else None,
             }
             for spec, stack in zip(self.output_specs, self.outputs, strict=True)
         ]
         hooks = {
-            name: [{"node": hook.node, "op": hook.op, **_plain(hook.summary())} for hook in each]
+            name: [{"node": hook.node, "op": hook.op, **hook.summary()} for hook in each]
             for name, each in self.hooks.items()
         }
-        return {
-            "schema": SCHEMA,
-            "version": __version__,
-            "model": self.model,
-            "board": self.board,
-            "backend": self.backend,
-            "arena_bytes": self.arena_bytes,
-            "samples": self.samples,
-            "files": self.files,
-            "outputs": outputs,
-            "accuracy": self.accuracy,
-            "classes": self.classes,
-            "confusion": _plain(self.confusion),
-            "hooks": hooks,
-            "emulation": self.emulation.to_dict() if self.emulation else None,
-            "notes": list(self.notes),
-        }
-
-
-def _plain(value: Any) -> Any:
-    """Only what JSON can hold. A user's hook may report anything."""
-    if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.kind in "biu":
-            return value.tolist()
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if isinstance(value, int | str | None) else str(value)
+        return document(
+            model=self.model,
+            board=self.board,
+            backend=self.backend,
+            arena_bytes=self.arena_bytes,
+            samples=self.samples,
+            files=self.files,
+            outputs=outputs,
+            accuracy=self.accuracy,
+            classes=self.classes,
+            confusion=self.confusion,
+            hooks=hooks,
+            emulation=self.emulation,
+            notes=self.notes,
+        )

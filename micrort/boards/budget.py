@@ -100,10 +100,6 @@ def _some(field: Field) -> list[Field]:
     return field.items() or field.fail("is an empty list")
 
 
-def _size(field: Field) -> int:
-    return field.parse(parse_size)
-
-
 def _checked(field: Field, parse: Callable[[str], object]) -> str:
     """Text that Options will parse, tried here so that an error can name its line."""
     field.parse(parse)
@@ -113,7 +109,7 @@ def _checked(field: Field, parse: Callable[[str], object]) -> str:
 def _reserve(field: Field) -> list[str]:
     if not field.is_mapping:
         return [item.text() for item in field.items()]
-    return [f"{region}={_size(size)}" for region, size in field.entries().items()]
+    return [f"{region}={size.size()}" for region, size in field.entries().items()]
 
 
 def _shapes(field: Field) -> object:
@@ -132,8 +128,8 @@ def _one_of(literal: Any) -> Callable[[Field], str]:
 _OPTIONS: dict[str, Callable[[Field], Any]] = {
     "board": lambda field: [item.text() for item in _some(field)],
     "boards": lambda field: [item.path() for item in field.items()],
-    "ram": _size,
-    "flash": _size,
+    "ram": Field.size,
+    "flash": Field.size,
     "latency": lambda field: _checked(field, parse_time),
     "reserve": _reserve,
     "firmware": Field.path,

@@ -14,9 +14,6 @@ class Core:
     name: str
     port: Port  # the folder of ports/ that has its fastest kernels
     fpu: Fpu
-    # Whether one load or store of 2 or 4 bytes may be misaligned. Loads of several words (LDM,
-    # LDRD) and floats need 4-byte alignment on every core.
-    unaligned_access: bool
 
     def without_mve(self) -> "Core":
         return replace(self, port="dsp") if self.port == "helium" else self
@@ -25,26 +22,26 @@ class Core:
         return replace(self, port="portable") if self.port in ("dsp", "helium") else self
 
 
-GENERIC = Core("generic", "portable", "none", unaligned_access=False)  # any 32-bit core
+GENERIC = Core("generic", "portable", "none")  # any 32-bit core
 
 CORES = {
     core.name: core
     for core in (
         GENERIC,
-        Core("cortex-m0", "m0", "none", unaligned_access=False),
-        Core("cortex-m0plus", "m0", "none", unaligned_access=False),
-        Core("cortex-m23", "m0", "none", unaligned_access=False),
-        Core("cortex-m3", "portable", "none", unaligned_access=True),
-        Core("cortex-m4", "dsp", "sp", unaligned_access=True),
-        Core("cortex-m7", "dsp", "sp", unaligned_access=True),
-        Core("cortex-m33", "dsp", "sp", unaligned_access=True),
-        Core("cortex-m55", "helium", "sp", unaligned_access=True),
-        Core("cortex-m85", "helium", "sp", unaligned_access=True),
-        Core("rv32imc", "portable", "none", unaligned_access=False),
-        Core("rv32imac", "portable", "none", unaligned_access=False),
-        Core("rv32imafc", "portable", "sp", unaligned_access=False),
-        Core("riscv-v4f", "portable", "sp", unaligned_access=False),
-        Core("xtensa-lx6", "portable", "sp", unaligned_access=False),
-        Core("xtensa-lx7", "portable", "sp", unaligned_access=False),
+        Core("cortex-m0", "m0", "none"),
+        Core("cortex-m0plus", "m0", "none"),
+        Core("cortex-m23", "m0", "none"),
+        Core("cortex-m3", "portable", "none"),
+        Core("cortex-m4", "dsp", "sp"),
+        Core("cortex-m7", "dsp", "sp"),
+        Core("cortex-m33", "dsp", "sp"),
+        Core("cortex-m55", "helium", "sp"),
+        Core("cortex-m85", "helium", "sp"),
+        Core("rv32imc", "portable", "none"),
+        Core("rv32imac", "portable", "none"),
+        Core("rv32imafc", "portable", "sp"),
+        Core("riscv-v4f", "portable", "sp"),
+        Core("xtensa-lx6", "portable", "sp"),
+        Core("xtensa-lx7", "portable", "sp"),
     )
 }

@@ -17,8 +17,8 @@ import yaml
 from micrort import limits
 from micrort.boards.names import fold, suggestion
 from micrort.errors import MicrortError
-from micrort.files import StrPath
-from micrort.units import format_size
+from micrort.files import StrPath, read_errors
+from micrort.units import format_size, parse_size
 
 T = TypeVar("T")
 
@@ -62,6 +62,9 @@ class Field:
         text = self.text()
         with self.blamed():
             return parser(text)
+
+    def size(self) -> int:
+        return self.parse(parse_size)
 
     def flag(self) -> bool:
         return _TRUTHS[self.choice(_TRUTHS)]
@@ -123,11 +126,8 @@ class Field:
 def read_document(path: StrPath) -> Field:
     """The top of a YAML (or JSON) file."""
     file = Path(path)
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(limits.PROFILE_BYTES + 1)
-    except OSError as error:
-        raise MicrortError(f"cannot read {file}: {error.strerror or error}") from error
+    with read_errors(file), file.open("rb") as stream:
+        data = stream.read(limits.PROFILE_BYTES + 1)
     if len(data) > limits.PROFILE_BYTES:
         raise MicrortError(f"{file} is over the limit of {format_size(limits.PROFILE_BYTES)}")
     try:

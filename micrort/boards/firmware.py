@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 from micrort.boards.board import Board, Region
 from micrort.errors import MicrortError
-from micrort.files import StrPath
+from micrort.files import StrPath, read_errors
 from micrort.units import format_bytes
 
 
@@ -73,13 +73,11 @@ def _covered(pieces: list[_Piece]) -> int:
 
 def _read_pieces(path: Path) -> list[_Piece]:
     try:
-        with path.open("rb") as stream:
+        with read_errors(path), path.open("rb") as stream:
             elf = ELFFile(stream)
             if elf["e_type"] != "ET_EXEC" or elf.elfclass != 32:
                 raise MicrortError(f"{path} is not a linked program for a 32-bit chip")
             pieces = _pieces(elf)
-    except OSError as error:
-        raise MicrortError(f"cannot read {path}: {error.strerror or error}") from error
     except (ELFError, ValueError, OverflowError) as error:
         raise MicrortError(
             f"{path} is not a whole ELF file ({error}); give the linker's .elf, not a .bin or .hex"

@@ -12,7 +12,7 @@ from micrort.boards.core import CORES, Core, Fpu
 from micrort.boards.document import Field, read_document
 from micrort.boards.names import fold, suggestion
 from micrort.files import StrPath
-from micrort.units import format_bytes, parse_size
+from micrort.units import format_bytes
 
 _MOST_REGIONS = 16  # of one kind
 _ADDRESS_SPACE = 1 << 32
@@ -134,25 +134,21 @@ def _section(field: Field) -> str:
     return field.text()
 
 
-def _size(field: Field) -> int:
-    return field.parse(parse_size)
-
-
 def _texts(field: Field) -> tuple[str, ...]:
     return tuple(item.text() for item in field.items())
 
 
 _REGION_FIELDS: dict[str, Callable[[Field], Any]] = {
     "name": Field.text,
-    "size": _size,
-    "reserved": _size,
+    "size": Field.size,
+    "reserved": Field.size,
     "external": Field.flag,
-    "origin": _size,
+    "origin": Field.size,
     "section": _section,
     "wait_states": _wait_states,
-    "cache": _size,
+    "cache": Field.size,
     "banks": _texts,
-    "stock_limit": _size,
+    "stock_limit": Field.size,
     "note": Field.text,
 }
 _BOARD_FIELDS: dict[str, Callable[[Field], Any]] = {

@@ -5,11 +5,10 @@ from typing import Any
 
 import click
 
-from micrort.analysis.report import SCHEMA
 from micrort.analysis.shipping import export
 from micrort.cli import options as shared
+from micrort.documents import document
 from micrort.text import printable
-from micrort.version import __version__
 
 
 @click.command()
@@ -40,6 +39,6 @@ def command(model: str, out: str, as_json: bool, **options: Any) -> None:
     """
     files = [str(path) for path in export(model, out, **shared.given(options))]
     if as_json:
-        click.echo(json.dumps({"schema": SCHEMA, "version": __version__, "files": files}, indent=2))
+        click.echo(json.dumps(document(files=files), indent=2))
     else:
         click.echo("\n".join(printable(f"wrote {file}") for file in files))

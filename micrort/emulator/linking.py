@@ -11,6 +11,7 @@ from micrort.emulator.image import Image
 from micrort.emulator.machine import GUARD_BYTES, Machine
 from micrort.emulator.qemu import QemuMachine, find_qemu
 from micrort.emulator.toolchain import Toolchain, require_package
+from micrort.units import round_up
 
 _SPARE_RAM = 0x6000_0000  # 2 GiB, in which QEMU's board has its DDR
 _GAP = 1 << 20  # of nothing, between blocks that are given addresses here
@@ -95,8 +96,8 @@ def _script(zones: Sequence[Zone], stack_bytes: int, movable: bool) -> str:
         if origin is None:
             for start, end in spans:
                 if start < spare + zone.room + 2 * _GAP and spare < end:
-                    spare = _round(end)
-            origin, spare = spare + _GAP, _round(spare + _GAP + zone.room)
+                    spare = round_up(end, _GAP)
+            origin, spare = spare + _GAP, round_up(spare + _GAP + zone.room, _GAP)
         placed.append((origin, zone))
     lines = []
     for origin, zone in sorted(placed, key=lambda pair: pair[0]):
@@ -109,13 +110,9 @@ def _script(zones: Sequence[Zone], stack_bytes: int, movable: bool) -> str:
 
 def _sections(name: str, stack_bytes: int) -> Sequence[str]:
     if name == ".stack":
-        return [f".stack (NOLOAD) : {{ . += {-(-stack_bytes // 8) * 8}; }}"]
+        return [f".stack (NOLOAD) : {{ . += {round_up(stack_bytes, 8)}; }}"]
     if name == "static":
         return [*_STATIC, f". += {GUARD_BYTES};"]
     if name.startswith("."):
         return [f"{name} (NOLOAD) : {{ *({name}) }}", f". += {GUARD_BYTES};"]
     return _CODE if name == "code" else _WEIGHTS
-
-
-def _round(address: int) -> int:
-    return -(-address // _GAP) * _GAP

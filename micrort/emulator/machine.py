@@ -8,7 +8,7 @@ import numpy as np
 
 from micrort.emulator.image import Image, Section
 from micrort.errors import MicrortError
-from micrort.units import format_bytes
+from micrort.units import format_bytes, round_up
 
 M = TypeVar("M", bound="Machine")
 
@@ -78,7 +78,7 @@ class Machine(ABC):
     def peak_stack(self) -> int:
         """The most bytes of stack that any call has written."""
         touched = self._touched(self.stack.address, self.stack.end)
-        return 0 if touched is None else -(-(self.stack.end - touched) // 8) * 8
+        return 0 if touched is None else round_up(self.stack.end - touched, 8)
 
     def check_guards(self) -> None:
         """Raise ChipFault if a byte that lies beside a section has been written."""
@@ -126,7 +126,7 @@ def _paint(start: int, end: int) -> bytes:
 def _blocks(sections: Iterable[Section], granule: int) -> list[Block]:
     blocks: list[Block] = []
     for section in sorted(sections, key=lambda each: each.address):
-        start, end = section.address // granule * granule, -(-section.end // granule) * granule
+        start, end = section.address // granule * granule, round_up(section.end, granule)
         writable = section.writable
         if blocks and start < blocks[-1].end + (writable == blocks[-1].writable):
             last = blocks.pop()

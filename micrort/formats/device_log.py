@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from micrort.errors import MicrortError
-from micrort.files import StrPath
+from micrort.files import StrPath, read_errors
 
 _MARK = b"@mrt "
 _LINE = re.compile(
@@ -67,12 +67,9 @@ def read_device_log(path: StrPath) -> DeviceLog:
 
 def _lines(path: Path) -> Iterator[re.Match[bytes] | None]:
     """Each line of ours; None for a damaged one."""
-    try:
-        with path.open("rb") as file:
-            for text in file:
-                # Zero bytes come from UTF-16, as PowerShell saves, and from a serial break.
-                for part in text.replace(b"\0", b"").split(_MARK)[1:]:
-                    match = _LINE.match(_MARK + part)
-                    yield match if match and zlib.crc32(match[1]) == int(match[6], 16) else None
-    except OSError as error:
-        raise MicrortError(f"cannot read {path}: {error.strerror or error}") from error
+    with read_errors(path), path.open("rb") as file:
+        for text in file:
+            # Zero bytes come from UTF-16, as PowerShell saves, and from a serial break.
+            for part in text.replace(b"\0", b"").split(_MARK)[1:]:
+                match = _LINE.match(_MARK + part)
+                yield match if match and zlib.crc32(match[1]) == int(match[6], 16) else None

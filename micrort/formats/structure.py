@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from micrort import limits
 from micrort.errors import ModelError
-from micrort.graph import ABSENT, Graph, Node
+from micrort.graph import ABSENT, Graph
 
 
 def check_structure(graph: Graph, name: str) -> None:
@@ -19,16 +19,12 @@ def check_structure(graph: Graph, name: str) -> None:
         raise ModelError(f"{name} is damaged: it has no output")
     level = {0}
     for _ in range(limits.SUBGRAPH_DEPTH + 1):
-        level = {callee for i in level for node in graphs[i].nodes for callee in _callees(node)}
+        level = {callee for i in level for node in graphs[i].nodes for callee in node.callees}
     if level:
         raise ModelError(
             f"{name} has subgraphs that call themselves, or that nest deeper than the limit of "
             f"{limits.SUBGRAPH_DEPTH}"
         )
-
-
-def _callees(node: Node) -> list[int]:
-    return [value for field, value in node.options.items() if field.endswith("subgraph_index")]
 
 
 def _index_faults(graph: Graph, graph_count: int) -> Iterator[str]:
@@ -41,7 +37,7 @@ def _index_faults(graph: Graph, graph_count: int) -> Iterator[str]:
         for index in (*given, *node.outputs, *node.intermediates):
             if not 0 <= index < count:
                 yield f"{node} uses tensor {index}, and there are {count}"
-        for callee in _callees(node):
+        for callee in node.callees:
             if not 0 < callee < graph_count:
                 yield f"{node} calls subgraph {callee}, and there are {graph_count - 1}"
 

@@ -63,7 +63,10 @@ def with_plan(data: bytes, offsets: Sequence[int], remark: str = "") -> bytes:
     buffers.append(schema.write_table(builder, "Buffer", Data=plan))
 
     fields = {field: start - target for field, target in _references(model._tab).items()}
-    fields |= {_BUFFERS: _add_tables(builder, buffers), _METADATA: _add_tables(builder, metadata)}
+    fields |= {
+        _BUFFERS: schema.write_tables(builder, buffers),
+        _METADATA: schema.write_tables(builder, metadata),
+    }
     builder.StartObject(max(fields) + 1)
     builder.PrependUint32Slot(_VERSION, model.Version(), 0)
     for field, target in fields.items():
@@ -87,10 +90,3 @@ def _references(root: flatbuffers.table.Table) -> dict[int, int]:
 def _add_bytes(builder: flatbuffers.Builder, data: bytes) -> int:
     builder.Prep(_ALIGNMENT, len(data))
     return int(builder.CreateByteVector(data))
-
-
-def _add_tables(builder: flatbuffers.Builder, tables: Sequence[int]) -> int:
-    builder.StartVector(4, len(tables), 4)
-    for table in reversed(tables):
-        builder.PrependUOffsetTRelative(table)
-    return int(builder.EndVector())

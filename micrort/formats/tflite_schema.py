@@ -1,7 +1,7 @@
 """The names, types and options tables of the .tflite schema, found by reflection."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -97,6 +97,14 @@ def write_table(builder: flatbuffers.Builder, table: str, **fields: Any) -> int:
         if value is not None:
             getattr(module, f"Add{field}")(builder, value)
     return int(module.End(builder))
+
+
+def write_tables(builder: flatbuffers.Builder, tables: Sequence[int]) -> int:
+    """Write a vector of tables, from their offsets."""
+    builder.StartVector(4, len(tables), 4)
+    for table in reversed(tables):
+        builder.PrependUOffsetTRelative(table)
+    return int(builder.EndVector())
 
 
 def _enum_value(field: str, name: object) -> int:

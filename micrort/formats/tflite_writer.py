@@ -155,10 +155,7 @@ class _Writer:
         return schema.write_table(self.builder, table, **fields)
 
     def tables(self, offsets: Sequence[int]) -> int:
-        self.builder.StartVector(4, len(offsets), 4)
-        for offset in reversed(offsets):
-            self.builder.PrependUOffsetTRelative(offset)
-        return int(self.builder.EndVector())
+        return schema.write_tables(self.builder, offsets)
 
     def numbers(self, values: Sequence[float], dtype: str = "<i4") -> int:
         return int(self.builder.CreateNumpyVector(np.array(values, dtype)))

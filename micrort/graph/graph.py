@@ -33,6 +33,16 @@ class Node:
         """Every tensor that the node reads."""
         return (*(index for index in self.inputs if index != ABSENT), *self.post_ops.arguments)
 
+    @property
+    def callees(self) -> tuple[int, ...]:
+        """The numbers of the subgraphs that it runs."""
+        return tuple(n for name, n in self.options.items() if name.endswith("subgraph_index"))
+
+    @property
+    def fused_name(self) -> str:
+        """The operator with its post-ops, as in "CONV_2D + ADD"."""
+        return " + ".join([self.op, *(kind.upper() for kind in self.post_ops.kinds)])
+
     def __str__(self) -> str:
         return f"node {self.index} {self.op}"
 

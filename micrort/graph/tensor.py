@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
-InputShapes = Mapping[int | str, Sequence[int]]  # by an input's position or name
 
 
 @dataclass(frozen=True, init=False)

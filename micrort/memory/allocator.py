@@ -9,12 +9,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from micrort.errors import OutOfMemory
+from micrort.units import round_up
 
 NAMED_IN_ERRORS = 3  # live tensors
-
-
-def align_up(offset: int, alignment: int) -> int:
-    return -(-offset // alignment) * alignment
 
 
 @dataclass(eq=False)
@@ -60,7 +57,7 @@ class Allocator:
                 if old is not None:
                     self._take(old)
                 raise error
-            end = min(align_up(start + nbytes, self.alignment), self.capacity)
+            end = min(round_up(start + nbytes, self.alignment), self.capacity)
             block = Block(start, end, label)
             self._take(block)
             self.peak = max(self.peak, self._used)
@@ -101,7 +98,7 @@ class Allocator:
         if nbytes == 0:
             return 0
         for hole in self._holes:
-            start = align_up(hole.start, alignment)
+            start = round_up(hole.start, alignment)
             if start + nbytes <= hole.end:
                 return start
         return None

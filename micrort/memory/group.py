@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from micrort.errors import MicrortError
 from micrort.graph import TensorSpec
-from micrort.memory.allocator import align_up
 from micrort.memory.arena import Arena
 from micrort.memory.tensor import Storage, Tensor
 from micrort.memory.values import as_dtype, as_shape
+from micrort.units import round_up
 
 WIDEST_ELEMENT = 16  # bytes; the pool starts at a multiple, whatever the arena's alignment
 
@@ -36,7 +36,7 @@ class MemoryGroup:
         placed, end = [], 0
         for spec in specs:
             as_shape(spec.shape)
-            start = align_up(end, max(self.arena.alignment, as_dtype(spec.dtype).itemsize))
+            start = round_up(end, max(self.arena.alignment, as_dtype(spec.dtype).itemsize))
             placed.append((start, spec))
             end = start + spec.nbytes
         self._begin_turn()

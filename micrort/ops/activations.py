@@ -7,7 +7,8 @@ import numpy as np
 
 from micrort.graph import Array
 from micrort.ops import fixed_point
-from micrort.ops.elementwise import Binary, Formula, Unary, require_one_type, suffix
+from micrort.ops.elementwise import Binary, Formula, Unary, require_one_type
+from micrort.ops.kernel import suffix
 from micrort.ops.operator import Int8Rule, Site, register, require
 from micrort.ops.quantize import requantization
 from micrort.ops.requantize import Requantizer, affine, centred, checked_multiplier, factor

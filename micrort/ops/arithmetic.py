@@ -8,7 +8,8 @@ import numpy as np
 
 from micrort.graph import Array, TensorSpec
 from micrort.ops import fixed_point
-from micrort.ops.elementwise import Binary, Formula, all_inputs, require_one_type, suffix
+from micrort.ops.elementwise import Binary, Formula, all_inputs, require_one_type
+from micrort.ops.kernel import suffix
 from micrort.ops.operator import Int8Rule, Site, register
 from micrort.ops.requantize import Requantizer, affine, centred, factor
 from micrort.ops.tflm_kernel import TflmKernel

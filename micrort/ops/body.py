@@ -10,6 +10,7 @@ from micrort.ops.kernel import Kernel, Operand, Table, reads, updates
 from micrort.ops.lowering import lower
 from micrort.ops.operator import Site, require
 from micrort.ops.step import Step, View
+from micrort.units import round_up
 
 BODY_VIEWS = 32  # the most operands of one node in a body: MRT_BODY_VIEWS
 _MEMORY, FLAG = -1, -2  # in place of a view: MRT_BODY_MEMORY and MRT_BODY_FLAG
@@ -127,7 +128,7 @@ def _side_by_side(nodes: Sequence[Node], kernels: Sequence[Kernel]) -> Layout:
     offsets: dict[TensorSpec, int] = {}
     for spec in (operand.spec for kernel in kernels for operand in kernel.operands):
         if spec.data is None and spec not in offsets:
-            offsets[spec] = used + -used % 8
+            offsets[spec] = round_up(used, 8)
             used = offsets[spec] + spec.nbytes
     jobs = [
         Job(

@@ -2,28 +2,19 @@
 
 import numpy as np
 
-from micrort.graph import Array
+from micrort.memory.values import convert
 from micrort.ops.copy import copy
-from micrort.ops.elementwise import Elementwise, Formula, suffix
-from micrort.ops.kernel import Kernel
+from micrort.ops.elementwise import Elementwise, Formula
+from micrort.ops.kernel import Kernel, suffix
 from micrort.ops.operator import Site, register, require
 from micrort.ops.tflm_kernel import UP_TO_INT32, Preparation, TflmKernel
 
 _TYPES = ("bool", "int8", "uint8", "int16", "int32", "uint32", "int64", "float32")
 
 
-def _truncate(values: Array, dtype: str) -> Array:
-    """As an Arm core does it: towards zero and saturated, and a NaN gives 0."""
-    limits = np.iinfo(dtype)
-    x = np.nan_to_num(values.astype(np.float64))
-    beyond = x >= float(limits.max + 1)
-    within = np.where(beyond, 0, np.maximum(x, float(limits.min))).astype(dtype)
-    return np.where(beyond, np.array(limits.max, dtype), within)
-
-
 @register("CAST")
 class Cast(Elementwise):
-    """An integer that is too large for the output wraps."""
+    """An integer that is too large wraps. A float saturates at 32 bits, as on an Arm core."""
 
     types = _TYPES
     tflm = TflmKernel(code=4, options=(2, 8), types=(*UP_TO_INT32, "uint32", "bool"))
@@ -36,7 +27,7 @@ class Cast(Elementwise):
         if source.dtype.kind == "f" and result.dtype.kind in "iu":
             through = result.dtype.name if result.dtype.itemsize >= 4 else "int32"
             kind = "u32" if through == "uint32" else kind
-            return Formula(lambda x: _truncate(x, through), f"mrt_cast_f32_{kind}")
+            return Formula(lambda x: convert(x, np.dtype(through)), f"mrt_cast_f32_{kind}")
         return Formula(lambda x: x.astype(result.dtype), f"mrt_cast_{suffix(source)}_{kind}")
 
     def is_view(self, site: Site) -> bool:

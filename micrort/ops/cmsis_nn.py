@@ -2,6 +2,7 @@
 
 from micrort.ops.geometry import Geometry
 from micrort.ops.tflm_kernel import WORD, Library
+from micrort.units import round_up
 
 _HELIUM_CHANNELS = 124  # in one pass of a depthwise filter
 _REVERSED_ABOVE = 16  # input channels, above which a transposed filter runs as a plain one
@@ -19,7 +20,7 @@ def convolution_scratch(shape: Geometry, grouped: bool, library: Library) -> int
 
 def wide_convolution_scratch(shape: Geometry, library: Library) -> int:
     """For int16: four patches on Helium, else two."""
-    return 8 * _up(_patch(shape), 8) if library == "helium" else 4 * _patch(shape)
+    return 8 * round_up(_patch(shape), 8) if library == "helium" else 4 * _patch(shape)
 
 
 def depthwise_scratch(shape: Geometry, batches: int, library: Library, packed: bool) -> int:
@@ -48,7 +49,7 @@ def transposed_scratch(shape: Geometry, library: Library) -> tuple[int, int]:
 
 def _columns(shape: Geometry, library: Library) -> int:
     """Four patches of int8 on Helium, else two of int16."""
-    return 4 * _up(_patch(shape), 16 if library == "helium" else 4)
+    return 4 * round_up(_patch(shape), 16 if library == "helium" else 4)
 
 
 def _one_row_scratch(shape: Geometry) -> int:
@@ -66,7 +67,3 @@ def _one_row_scratch(shape: Geometry) -> int:
 
 def _patch(shape: Geometry) -> int:
     return shape.filter_h * shape.filter_w * shape.in_c
-
-
-def _up(count: int, multiple: int) -> int:
-    return count + -count % multiple

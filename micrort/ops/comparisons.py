@@ -12,8 +12,8 @@ from micrort.ops.elementwise import (
     Formula,
     all_inputs,
     require_one_type,
-    suffix,
 )
+from micrort.ops.kernel import suffix
 from micrort.ops.operator import Int8Rule, Site, register, require
 from micrort.ops.tflm_kernel import UP_TO_INT16, TflmKernel
 

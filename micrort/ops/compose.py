@@ -10,6 +10,7 @@ from micrort.ops.kernel import Kernel, Operand, Role, Table, reads, updates, wri
 from micrort.ops.operator import Target, require
 from micrort.ops.step import Step, View, Window
 from micrort.ops.tuned import tune
+from micrort.units import round_up
 
 CHAIN_VIEWS = 4  # the most operands of one stage: MRT_CHAIN_VIEWS
 ROUTINE_VIEWS = 16  # MRT_ROUTINE_VIEWS
@@ -92,7 +93,7 @@ def routine(
         if base is None:
             if spec not in temporaries:
                 temporaries[spec] = used
-                used += -(-spec.nbytes // 8) * 8
+                used += round_up(spec.nbytes, 8)
             view, offset = _SCRATCH, temporaries[spec]
         else:
             kind = updates if base.variable else reads if operand.role is Role.READ else writes

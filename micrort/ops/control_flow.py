@@ -32,6 +32,15 @@ class _Control(Operator):
     inputs = (1, None)
     outputs = None
     function: str
+    tflm = TflmKernel(code=3, options=(8, 8), data=8)
+
+    def declared(self, site: Site) -> Sequence[Shape]:
+        """The outputs' shapes before the node has its bodies."""
+        raise NotImplementedError
+
+    def infer(self, site: Site) -> Sequence[Shape]:
+        loaded = "bodies" in site.options
+        return [spec.shape for spec in site.outputs] if loaded else self.declared(site)
 
     def macs(self, site: Site, costs: Sequence[int]) -> int:
         raise NotImplementedError
@@ -88,11 +97,8 @@ class If(_Control):
     options_table = "IfOptions"
     options = {"then_subgraph_index": 0, "else_subgraph_index": 0}
     function = "mrt_if"
-    tflm = TflmKernel(code=3, options=(8, 8), data=8)
 
-    def infer(self, site: Site) -> Sequence[Shape]:
-        if "bodies" in site.options:
-            return [spec.shape for spec in site.outputs]
+    def declared(self, site: Site) -> Sequence[Shape]:
         branch = site.subgraphs[callee_of(site, "then", len(site.subgraphs)) - 1]
         return [branch.tensors[index].shape for index in branch.outputs]
 
@@ -113,11 +119,8 @@ class While(_Control):
     options_table = "WhileOptions"
     options = {"cond_subgraph_index": 0, "body_subgraph_index": 0}
     function = "mrt_while"
-    tflm = TflmKernel(code=3, options=(8, 8), data=8)
 
-    def infer(self, site: Site) -> Sequence[Shape]:
-        if "bodies" in site.options:
-            return [spec.shape for spec in site.outputs]
+    def declared(self, site: Site) -> Sequence[Shape]:
         return [site.input(position).shape for position in range(len(site.inputs))]
 
     def macs(self, site: Site, costs: Sequence[int]) -> int:

@@ -1,4 +1,4 @@
-"""CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED, which is a convolution with a 1x1 filter."""
+"""CONV_2D and DEPTHWISE_CONV_2D."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -8,17 +8,14 @@ import numpy as np
 
 from micrort.graph import Array, Shape, TensorSpec
 from micrort.ops import cmsis_nn, weighted_sums
-from micrort.ops.boxes import Box
 from micrort.ops.compose import each_batch
-from micrort.ops.dense_rows import dense_by_rows
 from micrort.ops.geometry import Geometry, one_of_batch
-from micrort.ops.kernel import Kernel, reads, writes
+from micrort.ops.kernel import Kernel, reads, suffix, writes
 from micrort.ops.live_weights import with_weights
 from micrort.ops.operator import Int8Rule, Operator, Site, register, require
-from micrort.ops.products import product
 from micrort.ops.step import Step, Window
 from micrort.ops.tflm_kernel import WORD, Preparation, TflmKernel
-from micrort.ops.weighted import SUFFIXES, FloatScaling, Scaling, scaling_of
+from micrort.ops.weighted import FloatScaling, Scaling, scaling_of
 
 _SLIDING_OPTIONS = {
     "padding": "same",
@@ -89,7 +86,7 @@ class Convolution(Weighted):
             channels = weights.shape[self.channel_axis]
             step.keep(WORD * channels, WORD * channels)
         step.open(*site.inputs, output)
-        _weights_in_tflm(site, step)
+        weights_in_tflm(site, step)
         if step.cmsis and image.dtype != "float32" and (size := self.cmsis_scratch(site, step)):
             step.scratch(size)
 
@@ -147,88 +144,7 @@ class Depthwise(Convolution):
         return cmsis_nn.depthwise_scratch(self.geometry(site), image.shape[0], step.library, packed)
 
 
-@register("FULLY_CONNECTED")
-class FullyConnected(Weighted):
-    """Weights are [outputs, inputs]."""
-
-    options_table = "FullyConnectedOptions"
-    options = {
-        "fused_activation_function": "none",
-        "weights_format": "default",
-        "keep_num_dims": False,
-    }
-    versions = {"int8": 4, "int16": 7}
-    int8 = Int8Rule(weights=1, bias=2)
-    tflm = TflmKernel(code=7, options=(5, 16), data=48, cmsis_code=22, cmsis_data=72)
-
-    def infer(self, site: Site) -> Sequence[Shape]:
-        data, weights = site.input(0), site.input(1)
-        require(weights.rank == 2 and weights.size > 0, "its weights must be a matrix")
-        units, depth = weights.shape
-        keep = site.option("keep_num_dims")
-        require(
-            data.size > 0 and (data.shape[-1:] == (depth,) if keep else data.size % depth == 0),
-            f"weights {list(weights.shape)} do not suit the input {list(data.shape)}",
-        )
-        return [(*data.shape[:-1], units) if keep else (data.size // depth, units)]
-
-    def scaling(self, site: Site) -> Scaling | FloatScaling:
-        return scaling_of(site, site.input(0), site.input(1), site.optional(2), dense=True)
-
-    def lower(self, site: Site) -> Kernel:
-        data, weights, output = site.input(0), site.input(1), site.output
-        require(site.option("weights_format") == "default", "its weights are shuffled")
-        scaling = self.scaling(site)
-        if isinstance(scaling, Scaling) and weights.zero_point:
-            return _asymmetric(site, scaling)
-        if rows := site.options.get("input_rows"):  # set by a rewrite
-            return dense_by_rows(data, output, site.constant(1, "weights"), scaling, rows)
-        units, depth = weights.shape
-        width = output.size // units // output.rows
-        shape = Geometry(output.rows, width, depth, output.rows, width, units)
-        return with_weights(site, partial(convolution, data, output, shape), scaling)
-
-    def prepare_tflm(self, site: Site, step: Preparation) -> None:
-        data, weights, output = site.input(0), site.input(1), site.output
-        units, depth = weights.shape
-        per_channel = data.dtype != "float32" and step.stored[weights].scales > 1
-        plain_int8 = data.dtype == "int8" and not weights.packed
-        step.open(*site.inputs, output)
-        _weights_in_tflm(site, step)
-        if per_channel:
-            step.keep(WORD * units, WORD * units)
-            step.require(
-                plain_int8 or not (weights.packed or step.cmsis),
-                "a scale for each channel needs int8 weights, and under CMSIS-NN int8 data",
-            )
-        elif data.dtype != "float32" and (bias := site.optional(2)):
-            step.require(
-                abs(data.scale * weights.scale - bias.scale) <= 0.02 * output.scale,
-                "TFLM needs its bias's scale to be the input's times the weights'",
-            )
-        if not (step.cmsis and plain_int8):
-            return
-        if output.rank > 2 and depth % 4 == 0:  # as a convolution, which wants a scale a channel
-            if not per_channel:
-                step.scratch(2 * WORD * units)
-        elif step.library == "helium":  # each filter's sum, which is kept if it cannot change
-            fixed = all(step.stored[spec].filled for spec in site.inputs[1:] if spec)
-            (step.keep if fixed else step.scratch)(WORD * units)
-
-
-def _asymmetric(site: Site, scaling: Scaling) -> Kernel:
-    """Weights have a zero point where the converter wrote a product of two activations."""
-    data, weights, bias = site.input(0), site.input(1), site.optional(2)
-    require(
-        data.dtype == "int8" and (bias is None or bias.constant),
-        "weights with a zero point need an int8 input and a constant bias",
-    )
-    require(len(scaling.shift) == 1, "weights with a zero point must have one scale")
-    lines = site.output.shape[:-1] or (1,)
-    return product(Box.of(data, (*lines, weights.shape[1])), Box.of(weights), site.output, scaling)
-
-
-def _weights_in_tflm(site: Site, step: Preparation) -> None:
+def weights_in_tflm(site: Site, step: Preparation) -> None:
     """The reference kernels unpack int4 weights into scratch. CMSIS-NN reads them as they are."""
     weights = site.input(1)
     if step.cmsis:
@@ -265,10 +181,15 @@ def _sliding(
     shape: Geometry = params["shape"]
     twin = cache(make_twin)
     return Kernel(
-        f"mrt_{family}_{SUFFIXES[image.dtype.name]}",
+        f"mrt_{family}_{suffix(image)}",
         params,
         lambda step: twin()(step),
         (reads(image, shape.window), writes(output, Window(shape.out_h))),
         shape.out_h,
         macs=shape.out_h * shape.out_w * params["weights"].size,
     )
+
+
+def padding_of(site: Site) -> tuple[tuple[int, int], tuple[int, int]]:
+    """What either convolution's filter reaches beyond its input: (top, bottom), (left, right)."""
+    return Convolution().geometry(site).padding

@@ -3,9 +3,9 @@
 import numpy as np
 
 from micrort.graph import Array, TensorSpec
-from micrort.ops.kernel import Kernel, carries, reads, writes
+from micrort.ops.kernel import Kernel, carries, reads, suffix, writes
 from micrort.ops.step import Step, Window
-from micrort.ops.weighted import SUFFIXES, FloatScaling, Scaling
+from micrort.ops.weighted import FloatScaling, Scaling
 
 
 def dense_by_rows(
@@ -27,7 +27,7 @@ def dense_by_rows(
             step.write(1, scaling.finish(sums[None]))
 
     return Kernel(
-        f"mrt_dense_rows_{SUFFIXES[data.dtype.name]}",
+        f"mrt_dense_rows_{suffix(data)}",
         {"rows": rows, "width": width, "units": units, "weights": by_row, "scaling": scaling},
         compute,
         (reads(data, Window(rows)), writes(output, Window.at_end(rows)), carries(totals)),

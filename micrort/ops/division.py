@@ -10,10 +10,10 @@ from micrort.ops.elementwise import (
     all_inputs,
     require_domain,
     require_one_type,
-    suffix,
 )
 from micrort.ops.fixed_functions import leading_zeros, one_over_one_plus
 from micrort.ops.fixed_point import high_mul, rounding_shift
+from micrort.ops.kernel import suffix
 from micrort.ops.operator import Site, register
 from micrort.ops.requantize import Requantizer, affine, centred
 from micrort.ops.tflm_kernel import TflmKernel

@@ -62,12 +62,6 @@ def all_inputs(site: Site) -> list[TensorSpec]:
     return [site.input(position) for position in range(len(site.inputs))]
 
 
-def suffix(spec: TensorSpec) -> str:
-    """A type as the names of C kernels have it: s8, u8, s16, f32 and so on. A bool is a u8."""
-    kind = {"i": "s", "f": "f"}.get(spec.dtype.kind, "u")
-    return f"{kind}{spec.dtype.itemsize * 8}"
-
-
 def require_one_type(*specs: TensorSpec) -> None:
     names = list(dict.fromkeys(spec.dtype.name for spec in specs))
     require(len(names) == 1, f"it mixes {' and '.join(names)} where it needs one type")

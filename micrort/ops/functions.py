@@ -14,10 +14,10 @@ from micrort.ops.elementwise import (
     all_inputs,
     require_domain,
     require_one_type,
-    suffix,
 )
 from micrort.ops.fixed_point import quantize_multiplier, rescale
 from micrort.ops.inverse_root import inverse_root
+from micrort.ops.kernel import suffix
 from micrort.ops.operator import Int8Rule, Site, register
 from micrort.ops.requantize import Requantizer, affine, centred
 from micrort.ops.tflm_kernel import TflmKernel

@@ -91,3 +91,9 @@ class Kernel:
 def struct_fields(value: Any) -> Mapping[str, Any]:
     """The fields of a parameter that stands for a struct."""
     return value if isinstance(value, Mapping) else dict(value._asdict())
+
+
+def suffix(spec: TensorSpec) -> str:
+    """A type as the names of C kernels have it: s8, u8, s16, f32 and so on. A bool is a u8."""
+    kind = {"i": "s", "f": "f"}.get(spec.dtype.kind, "u")
+    return f"{kind}{spec.dtype.itemsize * 8}"

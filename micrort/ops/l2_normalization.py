@@ -3,10 +3,10 @@
 import numpy as np
 
 from micrort.graph import Array, Quantization
-from micrort.ops.elementwise import require_one_type, suffix
+from micrort.ops.elementwise import require_one_type
 from micrort.ops.fixed_point import rescale
 from micrort.ops.inverse_root import inverse_root
-from micrort.ops.kernel import Kernel, reads, writes
+from micrort.ops.kernel import Kernel, reads, suffix, writes
 from micrort.ops.operator import Int8Rule, Operator, Site, register, require
 from micrort.ops.requantize import affine, centred
 from micrort.ops.step import Step, Window

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from micrort.graph import Array
-from micrort.ops.kernel import Kernel, reads
+from micrort.ops.kernel import Kernel, reads, suffix
 from micrort.ops.operator import Site, require
 from micrort.ops.step import Step
-from micrort.ops.weighted import SUFFIXES, FloatScaling, Scaling
+from micrort.ops.weighted import FloatScaling, Scaling
 
 _LARGEST = 1 << 24  # weights; making their kernel costs as much as if they were constant
 
@@ -43,7 +43,7 @@ def with_weights(
     }
     return replace(
         model,
-        function=f"mrt_live_conv_{SUFFIXES[site.output.dtype.name]}",
+        function=f"mrt_live_conv_{suffix(site.output)}",
         params={**layout, "scaling": scaling},
         compute=compute,
         operands=(*model.operands, reads(weights), *live_bias),

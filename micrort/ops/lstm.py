@@ -14,12 +14,12 @@ import numpy as np
 
 from micrort.graph import Array, Quantization, Shape, TensorSpec
 from micrort.ops.fixed_point import quantize_multiplier, rescale, scale_of
-from micrort.ops.kernel import Kernel, Table, reads, updates, writes
+from micrort.ops.kernel import Kernel, Table, reads, suffix, updates, writes
 from micrort.ops.operator import Int8Rule, Operator, Recurrence, Site, register, require
 from micrort.ops.sigmoid import WideSigmoid
 from micrort.ops.step import Step, Window
 from micrort.ops.tflm_kernel import Preparation, TflmKernel
-from micrort.ops.weighted import SUFFIXES, FloatScaling, Scaling, scaling_of
+from micrort.ops.weighted import FloatScaling, Scaling, scaling_of
 from micrort.ops.weighted_sums import exact_float_type
 
 # Positions among the inputs. Each run of four is in the order input, forget, cell, output gate.
@@ -110,7 +110,7 @@ class Lstm(Operator):
         }
         rows = Window(count)
         return Kernel(
-            f"mrt_lstm_{SUFFIXES[data.dtype.name]}",
+            f"mrt_lstm_{suffix(data)}",
             params,
             compute,
             (reads(data, rows), writes(output, rows), updates(hidden), updates(cell)),

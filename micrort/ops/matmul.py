@@ -7,7 +7,7 @@ import numpy as np
 
 from micrort.graph import Shape, TensorSpec
 from micrort.ops.boxes import Box
-from micrort.ops.convolution import FullyConnected
+from micrort.ops.dense import FullyConnected
 from micrort.ops.elementwise import require_one_type
 from micrort.ops.kernel import Kernel
 from micrort.ops.operator import Int8Rule, Operator, Site, register, require

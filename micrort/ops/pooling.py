@@ -9,12 +9,11 @@ from micrort.graph import Array, Shape, TensorSpec
 from micrort.ops import fixed_point
 from micrort.ops.compose import each_batch
 from micrort.ops.geometry import Geometry, one_of_batch
-from micrort.ops.kernel import Kernel, carries, reads, writes
+from micrort.ops.kernel import Kernel, carries, reads, suffix, writes
 from micrort.ops.operator import Int8Rule, Operator, Site, register, require
 from micrort.ops.requantize import affine
 from micrort.ops.step import Step, Window
 from micrort.ops.tflm_kernel import WORD, Preparation, TflmKernel
-from micrort.ops.weighted import SUFFIXES
 
 
 class Method(IntEnum):
@@ -130,7 +129,7 @@ class _Pooling:
 
     def kernel(self) -> Kernel:
         shape, image, output = self.shape, self.image, self.output
-        suffix = SUFFIXES[image.dtype.name]
+        kind = suffix(image)
         low, high = self.limits
         params = {"shape": shape, "method": int(self.method), "low": low, "high": high}
         totals = TensorSpec((shape.in_c,), self.sum_type, name="accumulator")
@@ -142,9 +141,9 @@ class _Pooling:
                 writes(output, Window.at_end(count)),
                 carries(totals),
             )
-            return Kernel(f"mrt_global_pool_{suffix}", params, self._accumulate, operands, count)
+            return Kernel(f"mrt_global_pool_{kind}", params, self._accumulate, operands, count)
         by_rows = (reads(image, shape.window), writes(output, Window(shape.out_h)))
-        return Kernel(f"mrt_pool_{suffix}", params, self._slide, by_rows, shape.out_h)
+        return Kernel(f"mrt_pool_{kind}", params, self._slide, by_rows, shape.out_h)
 
     def _terms(self, step: Step) -> Array:
         values = step.read(0).astype(self.sum_type)

@@ -4,9 +4,9 @@ import numpy as np
 
 from micrort.graph import Array, TensorSpec
 from micrort.ops.boxes import Box
-from micrort.ops.kernel import Kernel, Table, reads, writes
+from micrort.ops.kernel import Kernel, Table, reads, suffix, writes
 from micrort.ops.step import Step, Window
-from micrort.ops.weighted import SUFFIXES, FloatScaling, Scaling
+from micrort.ops.weighted import FloatScaling, Scaling
 
 
 def product(left: Box, right: Box, output: TensorSpec, scaling: Scaling | FloatScaling) -> Kernel:
@@ -57,7 +57,7 @@ def product(left: Box, right: Box, output: TensorSpec, scaling: Scaling | FloatS
         "right_zero": right_zero,
     }
     return Kernel(
-        f"mrt_matmul_{SUFFIXES[output.dtype.name]}",
+        f"mrt_matmul_{suffix(output)}",
         {"layout": layout, "scaling": scaling},
         compute,
         (reads(one, window), reads(other), writes(output, Window(count))),

@@ -1,6 +1,7 @@
 """QUANTIZE and DEQUANTIZE."""
 
-from micrort.ops.elementwise import Elementwise, Formula, suffix
+from micrort.ops.elementwise import Elementwise, Formula
+from micrort.ops.kernel import suffix
 from micrort.ops.operator import Site, register, require
 from micrort.ops.requantize import Requantizer, affine, centred
 from micrort.ops.tflm_kernel import Preparation, TflmKernel

@@ -12,6 +12,7 @@ from micrort.ops.movement import Movement, Piece, filling
 from micrort.ops.operator import Site, register, require
 from micrort.ops.padding import paddings_of
 from micrort.ops.tflm_kernel import INT8_AND_FLOAT, UP_TO_INT16, Preparation, TflmKernel
+from micrort.units import round_up
 
 
 def permutation_of(site: Site) -> list[int]:
@@ -146,7 +147,7 @@ class _BatchShuffle(Movement):
 
 def _whole_blocks(start: int, stop: int, block: int) -> list[tuple[int, int]]:
     """A range as parts that each are whole blocks, or lie within one."""
-    cuts = {start, stop, min(start + -start % block, stop), max(stop - stop % block, start)}
+    cuts = {start, stop, min(round_up(start, block), stop), max(stop - stop % block, start)}
     return list(itertools.pairwise(sorted(cuts)))
 
 

@@ -11,12 +11,11 @@ from micrort.ops.arguments import integers
 from micrort.ops.compose import each_batch
 from micrort.ops.elementwise import require_one_type
 from micrort.ops.geometry import one_of_batch
-from micrort.ops.kernel import Kernel, reads, writes
+from micrort.ops.kernel import Kernel, reads, suffix, writes
 from micrort.ops.movement import STORED_TYPES
 from micrort.ops.operator import Int8Rule, Operator, Site, register, require
 from micrort.ops.step import Step, Window
 from micrort.ops.tflm_kernel import UP_TO_INT16, TflmKernel
-from micrort.ops.weighted import SUFFIXES
 
 _LONGEST_SIDE = 65535  # the tables hold 16 bits
 
@@ -163,5 +162,5 @@ class ResizeBilinear(_Resize):
             "column_shares": across.shares,
         }
         operands = (reads(image, down.window()), writes(output, Window(count)))
-        function = f"mrt_resize_bilinear_{SUFFIXES[image.dtype.name]}"
+        function = f"mrt_resize_bilinear_{suffix(image)}"
         return Kernel(function, params, compute, operands, count)

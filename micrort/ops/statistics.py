@@ -8,8 +8,8 @@ import numpy as np
 from micrort.graph import Array, Shape
 from micrort.ops import fixed_point, reduction
 from micrort.ops.arguments import axis_among, integers
-from micrort.ops.elementwise import require_one_type, suffix
-from micrort.ops.kernel import Kernel
+from micrort.ops.elementwise import require_one_type
+from micrort.ops.kernel import Kernel, suffix
 from micrort.ops.operator import Int8Rule, Operator, Site, register, require
 from micrort.ops.reduction import Reducer
 from micrort.ops.requantize import Requantizer, affine

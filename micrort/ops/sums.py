@@ -13,8 +13,8 @@ import numpy as np
 
 from micrort.graph import Array, Shape
 from micrort.ops.arguments import axis_among, integers
-from micrort.ops.elementwise import Elementwise, Formula, all_inputs, require_one_type, suffix
-from micrort.ops.kernel import Kernel, reads, writes
+from micrort.ops.elementwise import Elementwise, Formula, all_inputs, require_one_type
+from micrort.ops.kernel import Kernel, reads, suffix, writes
 from micrort.ops.operator import Operator, Site, register, require
 from micrort.ops.reduction import Rows
 from micrort.ops.requantize import Requantizer, affine, centred

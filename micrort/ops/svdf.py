@@ -7,12 +7,12 @@ import numpy as np
 
 from micrort.graph import Array, Shape, TensorSpec
 from micrort.ops import fixed_point
-from micrort.ops.kernel import Kernel, reads, updates, writes
+from micrort.ops.kernel import Kernel, reads, suffix, updates, writes
 from micrort.ops.operator import Operator, Site, register, require
 from micrort.ops.requantize import affine
 from micrort.ops.step import Step
 from micrort.ops.tflm_kernel import WORD, Preparation, TflmKernel
-from micrort.ops.weighted import SUFFIXES, FloatScaling, Scaling
+from micrort.ops.weighted import FloatScaling, Scaling
 
 # Float activations that are no clamp, in the order of C's MRT_CURVE_*.
 _CURVES: dict[str, Callable[[Array], Array]] = {
@@ -103,7 +103,7 @@ class Svdf(Operator):
         if floats:
             params["curve"] = list(_CURVES).index(curve)
         return Kernel(
-            f"mrt_svdf_{SUFFIXES[state.dtype.name]}",
+            f"mrt_svdf_{suffix(state)}",
             params,
             compute,
             (reads(data), writes(output), updates(state)),

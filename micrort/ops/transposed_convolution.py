@@ -11,11 +11,11 @@ from micrort.ops.arguments import integers
 from micrort.ops.compose import each_batch
 from micrort.ops.fixed_point import integer_range
 from micrort.ops.geometry import LONGEST_STRIDE, Geometry, one_of_batch
-from micrort.ops.kernel import Kernel, reads, writes
+from micrort.ops.kernel import Kernel, reads, suffix, writes
 from micrort.ops.operator import Int8Rule, Operator, Site, register, require
 from micrort.ops.step import Step, Window
 from micrort.ops.tflm_kernel import WORD, Preparation, TflmKernel
-from micrort.ops.weighted import SUFFIXES, scaling_of
+from micrort.ops.weighted import scaling_of
 from micrort.ops.weighted_sums import exact_float_type
 
 
@@ -72,7 +72,7 @@ class TransposedConvolution(Operator):
         stride, taps = shape.stride_h, shape.filter_h
         window = Window(shape.in_h, 1, shape.pad_top + stride - taps, -(-taps // stride), stride)
         kernel = Kernel(
-            f"mrt_transposed_conv_{SUFFIXES[image.dtype.name]}",
+            f"mrt_transposed_conv_{suffix(image)}",
             {"shape": shape, "scaling": scaling},
             compute,
             (reads(image, window), writes(output, Window(shape.out_h)), reads(weights)),

@@ -9,8 +9,6 @@ from micrort.ops import fixed_point
 from micrort.ops.operator import Site, require
 from micrort.ops.requantize import affine
 
-SUFFIXES = {"int8": "s8", "int16": "s16", "float32": "f32"}
-
 
 class Scaling(NamedTuple):
     """C's mrt_scaling: from a channel's sum of (input - input_zero) * weight to its output."""

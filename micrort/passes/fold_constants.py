@@ -31,9 +31,8 @@ def fold_constants(graph: Graph, keep: Set[int]) -> Graph:
 
 def _is_worth_folding(node: Node, site: Site) -> bool:
     inputs = [spec for spec in site.inputs if spec is not None]
-    calls = any(option.endswith("subgraph_index") for option in node.options)
     return (
-        not (node.custom or calls)
+        not (node.custom or node.callees)
         and all(spec.constant for spec in inputs)
         and not any(spec.variable for spec in site.outputs)
         and sum(spec.size for spec in site.outputs)

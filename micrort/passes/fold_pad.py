@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from micrort.graph import Graph, Node
 from micrort.ops import Site
-from micrort.ops.geometry import Geometry
+from micrort.ops.convolution import padding_of
 
 _CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
 
@@ -30,11 +30,9 @@ def _folded(graph: Graph, node: Node) -> Node:
         return node
     if image.quantization != padded.quantization:
         return node
-    dilation = (site.option("dilation_h_factor"), site.option("dilation_w_factor"))
-    own = Geometry.of(site, site.input(1).shape[1:3], 1, dilation).padding
     total = tuple(
         (outer[0] + inner[0], outer[1] + inner[1])
-        for outer, inner in zip(own, (rows, columns), strict=True)
+        for outer, inner in zip(padding_of(site), (rows, columns), strict=True)
     )
     return replace(
         node, inputs=(pad.inputs[0], *node.inputs[1:]), options={**node.options, "padding": total}

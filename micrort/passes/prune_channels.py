@@ -15,8 +15,7 @@ import numpy as np
 from micrort import ops
 from micrort.graph import Array, Graph, Node, Quantization, TensorSpec
 from micrort.ops import Site
-from micrort.ops.convolution import Weighted
-from micrort.ops.geometry import Geometry
+from micrort.ops.convolution import Weighted, padding_of
 from micrort.ops.weighted import Scaling
 
 _DENSE = ("CONV_2D", "FULLY_CONNECTED")
@@ -49,10 +48,8 @@ class _Pruner:
         if node.inputs[0] not in self.constants:
             return _Constants(np.zeros(data.shape[-1], bool), np.zeros(data.shape[-1], np.int64))
         known, values = self.constants[node.inputs[0]]
-        if node.op.endswith("CONV_2D"):
-            dilation = (site.option("dilation_h_factor"), site.option("dilation_w_factor"))
-            if any(map(any, Geometry.of(site, site.input(1).shape[1:3], 1, dilation).padding)):
-                known = known & (values == data.zero_point)
+        if node.op.endswith("CONV_2D") and any(map(any, padding_of(site))):
+            known = known & (values == data.zero_point)
         return _Constants(known, values)
 
     def _propagate(self, node: Node) -> None:

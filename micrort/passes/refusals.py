@@ -8,6 +8,7 @@ import numpy as np
 
 from micrort.graph import Graph, Node
 from micrort.ops import OPERATORS, Site
+from micrort.text import first_few, node_places
 
 _QUANTIZE = "`micrort quantize MODEL --calibration SAMPLES --out INT8.tflite`"
 _HYBRID = (
@@ -38,7 +39,6 @@ _COMPILED = {
         "give the .tflite that the Neutron converter was given",
     ),
 }
-_SHOWN = 4  # node numbers and operator names, for each cause
 
 
 class Rejection(NamedTuple):
@@ -109,14 +109,6 @@ def _widens_float16(graph: Graph, node: Node) -> bool:
 
 
 def _places(group: list[Rejection]) -> str:
-    def place(rejection: Rejection) -> str:
-        within = f" of subgraph {rejection.subgraph}" if rejection.subgraph else ""
-        return f"{rejection.node.index}{within}"
-
-    def some(words: list[str]) -> str:
-        more = f" and {len(words) - _SHOWN} more" if len(words) > _SHOWN else ""
-        return ", ".join(words[:_SHOWN]) + more
-
-    counts = Counter(rejection.node.op for rejection in group)
-    names = some([name for name, _ in counts.most_common()])
-    return f"node{'s' * (len(group) > 1)} {some([place(each) for each in group])} ({names})"
+    counts = Counter(each.node.op for each in group)
+    names = first_few([name for name, _ in counts.most_common()])
+    return f"{node_places((each.node.index, each.subgraph) for each in group)} ({names})"

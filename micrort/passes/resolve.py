@@ -5,12 +5,13 @@ and WHILE gets its own copies of its subgraphs, for the shapes and constants tha
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from micrort import limits, ops
-from micrort.errors import MicrortError, ModelError
-from micrort.graph import Array, Graph, Node, Shape, TensorSpec
+from micrort.errors import ModelError
+from micrort.graph import Array, Graph, InputShapes, Node, TensorSpec
+from micrort.graph.input_shapes import chosen_shapes
 from micrort.ops import KernelFault, Site, Unsupported
 from micrort.ops.control_flow import callee_of
 from micrort.ops.operator import require
@@ -23,7 +24,7 @@ from micrort.passes.resource_variables import Resources
 _SHAPE_ELEMENTS = 64  # tensors up to this size may lead to a shape, so their values are worked out
 
 
-def resolve(graph: Graph, name: str, shapes: Mapping[int | str, Shape] | None = None) -> Graph:
+def resolve(graph: Graph, name: str, shapes: InputShapes | None = None) -> Graph:
     """Infer shapes from the inputs', and raise ModelError with every node that cannot run.
 
     The graph's `subgraphs` stay as the file has them.
@@ -143,23 +144,12 @@ def _may_lead_to_a_shape(site: Site) -> bool:
     )
 
 
-def _with_input_shapes(graph: Graph, shapes: Mapping[int | str, Shape]) -> Graph:
+def _with_input_shapes(graph: Graph, shapes: InputShapes) -> Graph:
     tensors = list(graph.tensors)
-    by_key: dict[int | str, int] = {tensors[index].name: index for index in graph.inputs}
-    by_key.update(enumerate(graph.inputs))
-    for key, shape in shapes.items():
-        if key not in by_key:
-            known = ", ".join(f"{i} {tensors[t].name!r}" for i, t in enumerate(graph.inputs))
-            raise MicrortError(f"the model has no input {key!r}; its inputs are {known}")
-        spec = tensors[by_key[key]]
-        fixed = [axis for axis in range(spec.rank) if axis not in spec.open_axes]
-        if len(shape) != spec.rank or any(shape[axis] != spec.shape[axis] for axis in fixed):
-            pattern = ",".join(
-                str(n) if axis in fixed else "?" for axis, n in enumerate(spec.shape)
-            )
-            raise MicrortError(
-                f"input {key!r} has the shape [{pattern}], where only a ? is yours to choose; "
-                f"{list(shape)} does not match"
-            )
-        tensors[by_key[key]] = replace(spec, shape=tuple(shape))
+    patterns = [
+        (spec.name, [None if axis in spec.open_axes else n for axis, n in enumerate(spec.shape)])
+        for spec in (tensors[index] for index in graph.inputs)
+    ]
+    for position, shape in chosen_shapes(patterns, shapes).items():
+        tensors[graph.inputs[position]] = replace(tensors[graph.inputs[position]], shape=shape)
     return replace(graph, tensors=tuple(tensors))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from micrort.planning.goal import Goal
 from micrort.planning.problem import Job, Problem, Use
 from micrort.planning.program import CONSTANT, STATE, STREAM, Buffer, Place, Program, Step, Task
+from micrort.units import round_up
 
 
 class Spot(NamedTuple):
@@ -19,10 +20,6 @@ class Spot(NamedTuple):
 class Layout(NamedTuple):
     steps: Sequence[Step]  # their tasks are the problem's jobs
     spots: Mapping[int, Spot]  # for every store but the state
-
-
-def round_up(nbytes: int, alignment: int) -> int:
-    return -(-nbytes // alignment) * alignment
 
 
 def state_spots(problem: Problem) -> tuple[dict[int, Spot], int]:

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from micrort.planning.assemble import Layout, Spot, round_up
+from micrort.planning.assemble import Layout, Spot
 from micrort.planning.order import Timeline
 from micrort.planning.place import fit
 from micrort.planning.run import Run
+from micrort.units import round_up
 
 
 class Space(NamedTuple):

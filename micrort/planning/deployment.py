@@ -15,6 +15,7 @@ from micrort.model import Model
 from micrort.planning.fit import ANY_RAM, Demand, Fit, arena_room, judge
 from micrort.planning.footprint import Footprint, footprint
 from micrort.planning.goal import Bank, Goal
+from micrort.planning.lifetimes import lifetimes, stores_whole_input
 from micrort.planning.planner import plan
 from micrort.planning.program import Program
 from micrort.planning.widths import too_wide
@@ -63,7 +64,7 @@ class Deployment:
     @property
     def peak(self) -> str:
         """The node at which the most bytes are live, and the largest buffers there."""
-        node, _, buffers = self.planned.peak
+        node, _, buffers = lifetimes(self.planned).peak
         named = buffers if len(buffers) <= 3 else buffers[:2]
         parts = [
             f"{buffer.kind}{_quoted(buffer.name) * (buffer.kind != 'scratch')} {format_bytes(live)}"
@@ -77,7 +78,7 @@ class Deployment:
     def notes(self) -> tuple[str, ...]:
         """What the user should know of this plan. `fit.notes` has those on the board's memory."""
         notes = list(self.options.notes)
-        if self.options.stream_input and self.model.inputs and self.planned.stores_whole_input:
+        if self.options.stream_input and self.model.inputs and stores_whole_input(self.planned):
             notes.append("the input is streamed, but the graph needs all of it stored at once")
         used = [name for name, count in self.demand.arena.items() if count]
         if board := self.options.board:

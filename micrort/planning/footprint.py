@@ -1,5 +1,6 @@
 """What a Program costs on a chip beside its arena. These are estimates; memory errs upwards."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from micrort.planning.fit import LatencyRange
 from micrort.planning.latency import latency
 from micrort.planning.program import Program
 from micrort.planning.tables import Tables, kernels_called, kernels_within
+from micrort.units import round_up
 
 # A compiler's choices depend a little on what else is in the file, and on its version.
 _CODE_MARGIN, _CODE_MARGIN_BYTES = 1.04, 256
@@ -59,7 +61,8 @@ def _on_core(program: Program, core: Core) -> tuple[Footprint, float | None]:
     )
     weights = tables.flash_bytes()
     instructions, cycles = (work.estimate(program, alike) if alike else None) or (None, None)
-    sizes = _round_up(stack, 8), _round_up(static, 4), weights + _round_up(code, 4), weights
+    flash = weights + round_up(math.ceil(code), 4)
+    sizes = round_up(math.ceil(stack), 8), round_up(static, 4), flash, weights
     return Footprint(*sizes, instructions, None), cycles
 
 
@@ -77,7 +80,3 @@ def _stack_bytes(kernel: Kernel, targets: Sequence[str]) -> int:
     entries = filter(None, (entry(kernel.function, target) for target in targets))
     own: int = max((figures["stack"] for _, figures in entries), default=_UNKNOWN_STACK_BYTES)
     return own + max((_stack_bytes(each, targets) for each in kernels_called(kernel)), default=0)
-
-
-def _round_up(nbytes: float, unit: int) -> int:
-    return int(-(-nbytes // unit)) * unit

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from micrort.planning.assemble import Layout, assemble, round_up, state_spots
+from micrort.planning.assemble import Layout, assemble, state_spots
 from micrort.planning.attempt import Cost, Effort, Found, Space
 from micrort.planning.goal import Goal
 from micrort.planning.order import orders
@@ -13,6 +13,7 @@ from micrort.planning.program import Program
 from micrort.planning.schedule import Splitter
 from micrort.planning.search import Search
 from micrort.planning.whole import whole_layout
+from micrort.units import round_up
 
 _EFFORT = 1_500_000  # for each question put to the search; see Effort
 _SEARCHABLE_BYTES = 1 << 48  # the search counts in 64 bits; nothing near this fits anywhere

@@ -67,24 +67,6 @@ class Step(NamedTuple):
     last: int
 
 
-class Life(NamedTuple):
-    """Bytes of a buffer that are live during steps [start, end)."""
-
-    buffer: int
-    offset: int  # in the bank
-    nbytes: int
-    start: int
-    end: int
-
-
-class Peak(NamedTuple):
-    """The step at which the most bytes are live."""
-
-    node: Node | None  # None where there is nothing to compute
-    live_bytes: int
-    buffers: tuple[tuple[Buffer, int], ...]  # with their live bytes, largest first
-
-
 @dataclass(frozen=True, eq=False)
 class Program:
     graph: Graph  # after rewrites; a tensor keeps the index that it has in the model file
@@ -138,15 +120,6 @@ class Program:
         """Where each output is after the last step: always whole, and in the arena."""
         return tuple(self.homes[index] for index in self.graph.outputs)
 
-    @property
-    def stores_whole_input(self) -> bool:
-        """Whether all of the first input is ever live at once, even if it is streamed."""
-        index = self.graph.inputs[0]
-        mine = [life for life in self.lives if life.buffer == self.homes[index].buffer]
-        filled = max((life.start for life in mine), default=0)
-        live = sum(life.nbytes for life in mine if life.start <= filled < life.end)
-        return live >= self.graph.tensors[index].nbytes
-
     @cached_property
     def initial_state(self) -> bytes:
         """The state block after a reset."""
@@ -156,38 +129,6 @@ class Program:
             if home.bank == STATE and data is not None:
                 block[home.offset : home.offset + data.nbytes] = data.tobytes()
         return bytes(block)
-
-    @cached_property
-    def lives(self) -> tuple[Life, ...]:
-        """When each part of each buffer holds something that is still needed."""
-        from micrort.planning.lifetimes import lives_of  # it reads Programs
-
-        return lives_of(self)
-
-    @cached_property
-    def live_bytes(self) -> tuple[int, ...]:
-        """At each step, over all banks and the state."""
-        changes = [0] * (max(len(self.steps), 1) + 1)
-        for life in self.lives:
-            changes[life.start] += life.nbytes
-            changes[life.end] -= life.nbytes
-        for step in range(1, len(changes)):
-            changes[step] += changes[step - 1]
-        return tuple(changes[:-1])
-
-    @cached_property
-    def peak(self) -> Peak:
-        step = self.live_bytes.index(max(self.live_bytes))
-        shares: dict[int, int] = {}
-        for life in self.lives:
-            if life.start <= step < life.end:
-                shares[life.buffer] = shares.get(life.buffer, 0) + life.nbytes
-        ranked = sorted(shares.items(), key=lambda share: -share[1])
-        return Peak(
-            self.tasks[self.steps[step].task].node if self.steps else None,
-            self.live_bytes[step],
-            tuple((self.buffers[index], nbytes) for index, nbytes in ranked),
-        )
 
     def accesses(self, step: Step) -> Iterator[tuple[int, Role, int, int]]:
         """The operands in RAM that a step touches: position, role, and rows [low, high)."""

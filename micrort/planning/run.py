@@ -12,6 +12,7 @@ from micrort.planning.order import Timeline
 from micrort.planning.place import Block, Rules, peak_bytes, rules_between
 from micrort.planning.program import Step
 from micrort.planning.schedule import Access, Splitter, interleave
+from micrort.units import round_up
 
 
 class Run:
@@ -104,7 +105,7 @@ class Run:
                 waiting = self._times[read.job].searchsorted(times)
                 oldest = np.minimum(oldest, np.append(read.low, nbytes)[waiting])
         unit = math.lcm(*(access.use.pitch for access in accesses))
-        size = -(-int((write.high - oldest).max()) // unit) * unit
+        size = round_up(int((write.high - oldest).max()), unit)
         if size >= nbytes:
             return None
         ends = self._last_uses(accesses, np.append(0, write.high))

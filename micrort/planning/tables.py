@@ -14,6 +14,7 @@ from micrort.graph import Array
 from micrort.ops import Kernel
 from micrort.ops.kernel import Table, struct_fields
 from micrort.planning.program import CONSTANT, STATE, STREAM, Place, Program
+from micrort.units import round_up
 
 _STATE_PART_BYTES = 12  # sizeof(mrt_state_part)
 
@@ -135,7 +136,7 @@ class Tables:
                 values += inside
         for array in values:
             if isinstance(array, np.ndarray):
-                padded = -(-array.nbytes // 4) * 4
+                padded = round_up(array.nbytes, 4)
                 arrays[array_key(array)] = padded + max(array.itemsize - 4, 0)
         return structs + sum(arrays.values())
 

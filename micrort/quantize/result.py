@@ -1,11 +1,11 @@
 """What quantizing gives: the model, and what it cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
+from micrort.documents import document
 from micrort.files import StrPath, write_whole
 from micrort.model import Model
-from micrort.version import __version__
 
 
 class TensorError(NamedTuple):
@@ -62,20 +62,5 @@ class Quantized:
 
     def to_dict(self) -> dict[str, Any]:
         """What `micrort quantize --json` prints."""
-        return {
-            "schema": 1,
-            "version": __version__,
-            "method": self.method,
-            "board": self.board,
-            "calibration_samples": self.calibration_samples,
-            "validation_samples": self.validation_samples,
-            "layers": [layer._asdict() for layer in self.layers],
-            "outputs": [output._asdict() for output in self.outputs],
-            "agreement": self.agreement,
-            "float_accuracy": self.float_accuracy,
-            "accuracy": self.accuracy,
-            "float_nodes": [node._asdict() for node in self.float_nodes],
-            "before": self.before._asdict(),
-            "after": self.after._asdict(),
-            "notes": list(self.notes),
-        }
+        shown = (field.name for field in fields(self) if field.name != "model")
+        return document(**{name: getattr(self, name) for name in shown})

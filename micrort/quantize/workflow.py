@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from micrort.boards import Options
 from micrort.boards.options import parse_choice
 from micrort.errors import MicrortError
-from micrort.files import StrPath
+from micrort.files import StrPath, paths_among, require_unread
 from micrort.formats.samples import (
     SampleOptions,
     Source,
@@ -62,9 +61,9 @@ def quantize(
     if not any(floats(original.graph, node.outputs) for node in original.graph.nodes):
         raise MicrortError(f"{original.name} is already quantized")
     if out is not None:
-        _require_other_file(Path(out), [original.path, calibration, validation, labels, classes])
+        require_unread(out, original.path, calibration, validation, labels, classes)
     reading = SampleOptions(pixels, resize, input_type)
-    ignore = [path for path in (labels, classes) if isinstance(path, str | Path)]
+    ignore = paths_among([labels, classes])
     samples = read_samples(calibration, original.inputs, reading, ignore)
     trial = samples
     if validation is not None:
@@ -113,14 +112,6 @@ def quantize(
     if out is not None:
         quantized.save(out)
     return quantized
-
-
-def _require_other_file(out: Path, given: Sequence[Any]) -> None:
-    for source in given:
-        if isinstance(source, list | tuple):
-            _require_other_file(out, source)
-        elif isinstance(source, str | Path) and Path(source).resolve() == out.resolve():
-            raise MicrortError(f"{out} is also being read; choose another name for the result")
 
 
 def _class_count(model: Model) -> int:

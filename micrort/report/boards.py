@@ -6,13 +6,13 @@ from typing import Any
 
 from rich.console import Console
 
-from micrort.analysis.report import SCHEMA, Result
+from micrort.analysis.report import Result
 from micrort.boards import Board, Region
+from micrort.documents import document
 from micrort.report.console import table
 from micrort.report.verdict import figure_cells, print_basis, print_notes, verdict_cell
 from micrort.text import printable
 from micrort.units import format_size
-from micrort.version import __version__
 
 _WIDTH_FOR_NAMES = 110  # columns of the terminal
 
@@ -74,7 +74,7 @@ def print_verdicts(console: Console, results: Sequence[Result]) -> None:
 def boards_document(boards: Sequence[Board]) -> dict[str, Any]:
     """What `micrort boards --json` prints."""
     entries = [asdict(board) | {"core": board.core.name, "fpu": board.core.fpu} for board in boards]
-    return {"schema": SCHEMA, "version": __version__, "boards": entries}
+    return document(boards=entries)
 
 
 def _sizes(regions: Iterable[Region]) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from micrort.graph import Array
 from micrort.planning import STATE, STREAM
-from micrort.planning.program import Life
+from micrort.planning.lifetimes import Life, lifetimes
 from micrort.planning.verify import Piece, PlanError, Replay, Traffic
 from micrort.runtime.backends import Backend
 from micrort.runtime.memory import Memory
@@ -29,7 +29,7 @@ class CheckedBackend:
         sizes = self._program.bank_bytes
         self._bases = {bank: sum(sizes[:bank]) for bank in range(len(sizes))} | {STATE: sum(sizes)}
         self._dying: dict[int, list[Life]] = defaultdict(list)
-        for life in self._program.lives:
+        for life in lifetimes(self._program).lives:
             self._dying[life.end - 1].append(life)
         self._replay = Replay(self._program)
 

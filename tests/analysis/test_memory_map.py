@@ -7,6 +7,7 @@ from micrort.analysis.memory_map import memory_map
 from micrort.boards import Options
 from micrort.planning import OPTIMIZATIONS, Goal, plan
 from micrort.planning.deployment import deploy
+from micrort.planning.lifetimes import lifetimes
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["stored input", "streamed input"])
@@ -25,7 +26,7 @@ def test_the_layers_add_up_to_the_plan(deployment, drawn):
     assert drawn.regions == {"RAM": program.arena_bytes}
     assert sum(layer.macs for layer in drawn.layers) == program.macs
     assert sum(layer.steps for layer in drawn.layers) == len(program.steps)
-    assert max(layer.live_bytes for layer in drawn.layers) == program.peak.live_bytes
+    assert max(layer.live_bytes for layer in drawn.layers) == lifetimes(program).peak.live_bytes
 
 
 def test_every_patch_is_inside_the_map_and_none_covers_another(deployment, drawn):

@@ -4,6 +4,7 @@ import numpy as np
 
 from micrort import Builder, Quantization
 from micrort.planning import Bank, Goal, plan
+from micrort.planning.lifetimes import lifetimes, stores_whole_input
 from micrort.planning.place import fit
 
 
@@ -36,12 +37,12 @@ def test_an_element_wise_step_writes_exactly_over_its_input():
     builder = Builder()
     builder.op("RELU", [builder.input((1, 1000), "float32")])
     program = plan(builder.build().graph)
-    assert program.arena_bytes == program.peak.live_bytes == 4000
+    assert program.arena_bytes == lifetimes(program).peak.live_bytes == 4000
 
 
 def test_a_streamed_input_is_never_whole():
     program = plan(network((1, 64, 64, 3), (1, 3, 4)), Goal(stream_input=True))
-    assert not program.stores_whole_input
+    assert not stores_whole_input(program)
     assert program.arena_bytes <= 3 * 64 * 3 + 16 * 16
 
 

@@ -12,7 +12,7 @@ import tflite
 from micrort.analysis.comparing.peer import Peer, converted
 from micrort.analysis.comparing.tracer import Tensors, Tracer
 from micrort.errors import MicrortError
-from micrort.formats.tflite_reader import is_tflite, read_tflite
+from micrort.formats.tflite_reader import read_tflite
 from micrort.graph import Array, Graph
 from micrort.model import Model
 
@@ -25,7 +25,7 @@ class Tflm(Peer):
     def __init__(self, model: Model) -> None:
         super().__init__("tflm")
         runtime = _package("tflite_micro.python.tflite_micro.runtime", "tflite-micro")
-        self._file = _file_graph(model, self.name)
+        self._file = read_tflite(model.source)
         graphs = (self._file, *self._file.subgraphs)
         arena = (1 << 20) + 2 * sum(spec.nbytes + 512 for each in graphs for spec in each.tensors)
         # A stored plan would reuse the tensors' memory. Under another name, TFLM ignores it.
@@ -62,7 +62,7 @@ class LiteRt(Peer):
         self._module = _package("ai_edge_litert.interpreter", "ai-edge-litert")
         kinds = self._module.OpResolverType
         self._resolver = kinds.BUILTIN_REF if reference else kinds.AUTO
-        self._file = _file_graph(model, self.name)
+        self._file = read_tflite(model.source)
         self._interpreters: list[tuple[Any, Sequence[int]]] = []
 
     def run(self, ours: Tracer, inputs: Sequence[Array]) -> Tensors:
@@ -107,12 +107,6 @@ def _layer_tensors(ours: Tracer, file: Graph) -> list[int]:
         for index in node.outputs
         if index in file.producers and not ours.graph.tensors[index].variable
     ]
-
-
-def _file_graph(model: Model, peer: str) -> Graph:
-    if not is_tflite(model.source):
-        raise MicrortError(f"{peer} runs .tflite files only, and {model.name} is not one")
-    return read_tflite(model.source)
 
 
 def _package(module: str, distribution: str) -> Any:

@@ -1,11 +1,9 @@
 """What a comparison found, as plain data."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from micrort.analysis.report import SCHEMA
-from micrort.version import __version__
+from micrort.documents import document
 
 # "rounding" and "fault" arise in the layer itself, and "inherited" comes with its inputs.
 # "differs" is all that can be said where the layer cannot be run by itself on the peer's inputs.
@@ -70,27 +68,16 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """What `micrort compare --json` prints."""
-        return {
-            "schema": SCHEMA,
-            "version": __version__,
-            "model": self.model,
-            "against": self.against,
-            "backend": self.backend,
-            "agrees": self.agrees,
-            "tolerance": _plain(self.tolerance),
-            "samples": self.samples,
-            "mismatch": _plain(self.mismatch),
-            "first_difference": _plain(self.first),
-            "first_fault": _plain(self.first_fault),
-            "layers": [_plain(layer) for layer in self.layers],
-            "notes": list(self.notes),
-        }
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no infinity or NaN; null stands for them."""
-    if hasattr(value, "_asdict"):
-        return {key: _plain(each) for key, each in value._asdict().items()}
-    if isinstance(value, tuple):
-        return list(value)
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return document(
+            model=self.model,
+            against=self.against,
+            backend=self.backend,
+            agrees=self.agrees,
+            tolerance=self.tolerance,
+            samples=self.samples,
+            mismatch=self.mismatch,
+            first_difference=self.first,
+            first_fault=self.first_fault,
+            layers=self.layers,
+            notes=self.notes,
+        )

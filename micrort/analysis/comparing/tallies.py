@@ -48,7 +48,7 @@ class Tallies:
         for index, writer in self._writers.items():
             if index in self._tallies:
                 node = writer or self._ours.model.graph.producers.get(index)
-                place = (node.index, _fused_name(node)) if node else (None, "output")
+                place = (node.index, node.fused_name) if node else (None, "output")
                 layers[index] = self._tallies[index].result(*place)
         return layers
 
@@ -89,7 +89,3 @@ class Tallies:
         return (
             mine[index] if clean and seen and self._tallies[index].first_run == self.runs else None
         )
-
-
-def _fused_name(node: Node) -> str:
-    return " + ".join([node.op, *(kind.upper() for kind in node.post_ops.kinds)])

@@ -1,7 +1,6 @@
 """Walk an ONNX graph, working out its constants and converting the rest."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +9,21 @@ import onnx
 from onnx import helper, numpy_helper
 
 from micrort import limits
-from micrort.errors import MicrortError, ModelError
-from micrort.formats.onnx import arithmetic, movement, recurrent, spatial  # noqa: F401
+from micrort.errors import ModelError
+from micrort.formats.onnx import (  # noqa: F401
+    arithmetic,
+    movement,
+    products,
+    quantizers,
+    recurrent,
+    reductions,
+    spatial,
+)
 from micrort.formats.onnx.assemble import assemble
 from micrort.formats.onnx.network import CONVERTERS, Call, Network, Value
 from micrort.formats.onnx.reading import ONNX_ERRORS, first_line, opset_of
 from micrort.graph import Array, Graph, InputShapes, Quantization, Shape, TensorSpec
+from micrort.graph.input_shapes import chosen_shapes
 from micrort.ops import Unsupported
 from micrort.ops.operator import require
 
@@ -63,13 +71,8 @@ class _Importer:
     def graph(self, shapes: InputShapes) -> Graph:
         graph = self.model.graph
         declared = [each for each in graph.input if each.name not in self.values]
-        if unknown := shapes.keys() - {*range(len(declared)), *(each.name for each in declared)}:
-            known = ", ".join(f"{at} {each.name!r}" for at, each in enumerate(declared))
-            raise MicrortError(f"the model has no input {unknown.pop()!r}; its inputs are {known}")
-        inputs = [
-            self._input(each, shapes.get(at, shapes.get(each.name)))
-            for at, each in enumerate(declared)
-        ]
+        given = chosen_shapes([(each.name, _pattern(each)) for each in declared], shapes)
+        inputs = [self._input(each, given.get(at)) for at, each in enumerate(declared)]
         causes: dict[str, list[str]] = {}
         for position, node in enumerate(graph.node):
             try:
@@ -90,29 +93,20 @@ class _Importer:
         self.types[name] = helper.np_dtype_to_tensor_dtype(data.dtype)
         self.values[name] = Value.plain(TensorSpec.of(data, origin, name))
 
-    def _input(self, declared: onnx.ValueInfoProto, given: Sequence[int] | None) -> TensorSpec:
+    def _input(self, declared: onnx.ValueInfoProto, given: Shape | None) -> TensorSpec:
         name, kind = declared.name, declared.type.tensor_type
         require(kind.HasField("shape"), f"its input {name!r} is not a tensor of known rank")
-        lengths = [dim.dim_value for dim in kind.shape.dim]
-        shape = tuple(given or (max(length, 1) for length in lengths))
-        if len(shape) != len(lengths) or any(
-            0 < n != m for n, m in zip(lengths, shape, strict=True)
-        ):
-            pattern = ",".join(str(length) if length > 0 else "?" for length in lengths)
-            raise MicrortError(
-                f"input {name!r} has the shape [{pattern}], where only a ? is yours to choose; "
-                f"{list(shape)} does not match"
-            )
+        shape = given or tuple(length or 1 for length in _pattern(declared))
         _require_within_limits(shape)
         dtype = helper.tensor_dtype_to_np_dtype(kind.elem_type)
         spec = stored = TensorSpec(shape, dtype, name=name)
         reader = next((node for node in self.model.graph.node if name in node.input[:1]), None)
         if reader and reader.op_type == "DequantizeLinear":
             call = Call(self.net, "", [*map(self.values.get, reader.input)], {}, [])
-            own = arithmetic.stored_quantization(call, np.dtype(np.int8))
+            own = quantizers.stored_quantization(call, np.dtype(np.int8))
             spec = stored = replace(spec, quantization=own)
             if dtype == np.uint8:
-                signed = arithmetic.stored_quantization(call, dtype)
+                signed = quantizers.stored_quantization(call, dtype)
                 stored = self.net.emit("QUANTIZE", spec, dtype="int8", quantization=signed)
         self.values[name], self.types[name] = Value.plain(stored), kind.elem_type
         return spec
@@ -182,9 +176,14 @@ class _Importer:
         results = ReferenceEvaluator(node, opsets={"": self.opset}).run(None, feeds)
         origin = call.x.spec.quantization if node.op_type in _RELABELLING else None
         if node.op_type == "DequantizeLinear":
-            origin = arithmetic.stored_quantization(call, call.x.spec.dtype)
+            origin = quantizers.stored_quantization(call, call.x.spec.dtype)
         for name, data in zip(node.output, results, strict=False):
             self._define(name, np.asarray(data), origin)
+
+
+def _pattern(declared: onnx.ValueInfoProto) -> list[int | None]:
+    lengths = (dim.dim_value for dim in declared.type.tensor_type.shape.dim)
+    return [length if length > 0 else None for length in lengths]
 
 
 def _attribute(attribute: onnx.AttributeProto) -> Any:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from micrort.errors import MicrortError
 from micrort.graph import Array, Shape, TensorSpec
+from micrort.graph.scales import real_range
 
 # The real value of a pixel p is (p / 255 - mean) / deviation.
 REAL_PIXELS = {
@@ -109,7 +110,7 @@ class Target:
         """What to say if many of the values converted so far were out of the input's range."""
         if self._clipped <= MANY_CLIPPED * self._quantized:
             return None
-        low, high = self._real_range()
+        low, high = real_range(self.spec)
         return (
             f"{self._clipped / self._quantized:.1%} of the values for {self} were clipped: "
             f"it holds {low:.4g} to {high:.4g}. Are the samples scaled as in training?"
@@ -157,16 +158,11 @@ class Target:
             f"zero point {spec.zero_point}"
         )
         # One step of grace: a range such as -1..1 ends just past the last stored value.
-        low, high = self._real_range()
+        low, high = real_range(self.spec)
         grace = np.float64(1.01 * spec.scale)
         self._clipped += int(np.count_nonzero((real < low - grace) | (real > high + grace)))
         self._quantized += real.size
         return np.ascontiguousarray(spec.quantize(real))
-
-    def _real_range(self) -> tuple[float, float]:
-        limits, spec = np.iinfo(self.spec.dtype), self.spec
-        low, high = ((end - spec.zero_point) * spec.scale for end in (limits.min, limits.max))
-        return low, high
 
 
 def as_input(values: ArrayLike, index: int, spec: TensorSpec) -> Array:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from micrort.errors import MicrortError
+from micrort.files import read_errors
 
 # In order of preference: a comma beside one of the first three is a decimal mark.
 SEPARATORS = ("\t", ";", "|", ",", " ")
@@ -28,26 +29,25 @@ class Row(NamedTuple):
 @contextmanager
 def reading(path: object) -> Iterator[None]:
     """Name the file in whatever goes wrong with it."""
-    try:
-        yield
-    except MicrortError as error:
-        raise MicrortError(f"{path}: {error}") from error
-    except UnicodeDecodeError as error:
-        raise MicrortError(f"{path} is not UTF-8 text; save it with that encoding") from error
-    except OSError as error:
-        raise MicrortError(f"cannot read {path}: {error.strerror or error}") from error
-    except (
-        ArithmeticError,
-        EOFError,
-        RuntimeError,  # zipfile's, for an encrypted member or an unknown compression
-        SyntaxError,
-        ValueError,
-        csv.Error,
-        tokenize.TokenError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise MicrortError(f"{path} is damaged or of another kind: {error}") from error
+    with read_errors(path):
+        try:
+            yield
+        except MicrortError as error:
+            raise MicrortError(f"{path}: {error}") from error
+        except UnicodeDecodeError as error:
+            raise MicrortError(f"{path} is not UTF-8 text; save it with that encoding") from error
+        except (
+            ArithmeticError,
+            EOFError,
+            RuntimeError,  # zipfile's, for an encrypted member or an unknown compression
+            SyntaxError,
+            ValueError,
+            csv.Error,
+            tokenize.TokenError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            raise MicrortError(f"{path} is damaged or of another kind: {error}") from error
 
 
 def rows(path: Path) -> Iterator[Row]:

@@ -14,6 +14,7 @@ from micrort.planning.tflm.buffers import ALIGNMENT, Buffer, aligned, planned_bu
 from micrort.planning.tflm.build import Build
 from micrort.planning.tflm.greedy import planned_bytes
 from micrort.planning.tflm.kernels import Prepared, PreparedModel
+from micrort.units import round_up
 
 # The bytes of TFLM's own structures on a 32-bit target.
 _ALLOCATORS = 36 + 44 + 36  # SingleArenaBufferAllocator, GreedyMemoryPlanner, MicroAllocator
@@ -57,7 +58,7 @@ class _Stacks:
 
     def keep(self, nbytes: int, alignment: int = WORD) -> None:
         # TFLM lets this run over a temporary buffer that is still in use. We leave room for both.
-        self.tail = aligned(self.tail + nbytes, alignment)
+        self.tail = round_up(self.tail + nbytes, alignment)
         self.reach(self.head)
 
     def borrow(self, nbytes: int) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from micrort.formats.tflite_plan import ONLINE
 from micrort.graph import ABSENT, Node
 from micrort.planning.tflm.kernels import PreparedModel, callees
+from micrort.units import round_up
 
 ALIGNMENT = 16  # of the arena and of each buffer in it
 NEVER = -1  # the time that TFLM gives a tensor that no node writes or reads
@@ -20,8 +21,8 @@ class Buffer(NamedTuple):
     offset: int = ONLINE
 
 
-def aligned(count: int, alignment: int = ALIGNMENT) -> int:
-    return count + -count % alignment
+def aligned(count: int) -> int:
+    return round_up(count, ALIGNMENT)
 
 
 def planned_buffers(model: PreparedModel, offsets: Sequence[int] | None) -> list[Buffer]:

@@ -8,7 +8,7 @@ from micrort.ops import OPERATORS
 from micrort.planning.tflm.buffers import aligned
 from micrort.planning.tflm.kernels import PreparedModel
 from micrort.text import printable
-from micrort.units import format_bytes
+from micrort.units import format_bytes, round_up
 
 UNMEASURED_CODE = 8  # KiB of flash, for a kernel that the user must bring
 _UNMEASURED_NODE_BYTES = 512
@@ -60,5 +60,5 @@ def _esp_scratch(model: PreparedModel) -> Iterator[int]:
             padded = (height + weights.shape[1]) * (width + weights.shape[2]) * depth
             filters, rows, columns, channels = weights.shape
             short = columns * channels < _ESP_VECTOR_BYTES
-            row = _ESP_VECTOR_BYTES if short else columns * aligned(channels, _ESP_VECTOR_BYTES)
+            row = _ESP_VECTOR_BYTES if short else columns * round_up(channels, _ESP_VECTOR_BYTES)
             yield 2 * (padded + filters * rows * row)

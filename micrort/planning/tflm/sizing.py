@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from weakref import WeakKeyDictionary
@@ -13,10 +13,10 @@ from micrort.model import Model
 from micrort.planning.fit import ANY_RAM, Demand, arena_room
 from micrort.planning.tflm.arena import ArenaUse, arena_use
 from micrort.planning.tflm.build import Build
-from micrort.planning.tflm.kernels import Prepared, PreparedModel, prepare
+from micrort.planning.tflm.kernels import PreparedModel, prepare
 from micrort.planning.tflm.margins import UNMEASURED_CODE, Margin, margins
 from micrort.planning.tflm.stored import read_stored
-from micrort.text import printable
+from micrort.text import node_places, printable
 
 # Estimates that err upwards; docs/tflm.md has their grounds.
 _RUNTIME_BYTES = 40 * 1024  # of flash: interpreter, allocator, messages, C library, soft float
@@ -25,7 +25,6 @@ _SUBGRAPH_STACK_BYTES = 256
 _STATIC_BYTES = 1792  # the interpreter, and newlib's state behind expf
 _RESOLVER_ENTRY_BYTES = 48
 _MOST_BYTES = 1 << 31
-_SHOWN = 4  # nodes, for each reason
 
 _Replay = Callable[[Build], tuple[PreparedModel, ArenaUse]]
 _replays: WeakKeyDictionary[Model, _Replay] = WeakKeyDictionary()  # a model's boards share them
@@ -58,11 +57,13 @@ class Sizing:
     @property
     def refusals(self) -> list[str]:
         """Each reason for which TFLM would not run the model."""
-        nodes: dict[str, list[Prepared]] = {}
+        nodes: dict[str, list[tuple[int, int]]] = {}
         for each in self.prepared.nodes:
             for objection in dict.fromkeys(each.objections):
-                nodes.setdefault(f"{each.node.op}: {objection}", []).append(each)
-        found = [f"{reason} ({_places(group)})" for reason, group in nodes.items()]
+                nodes.setdefault(f"{each.node.op}: {objection}", []).append(
+                    (each.node.index, each.subgraph)
+                )
+        found = [f"{reason} ({node_places(group)})" for reason, group in nodes.items()]
         return [printable(reason) for reason in (*self._model_objections(), *found)]
 
     @property
@@ -143,12 +144,3 @@ def _replay(model: Model) -> _Replay:
 
         _replays[model] = replay
     return _replays[model]
-
-
-def _places(group: Iterable[Prepared]) -> str:
-    places = [
-        f"{each.node.index}" + (f" of subgraph {each.subgraph}" if each.subgraph else "")
-        for each in group
-    ]
-    more = f" and {len(places) - _SHOWN} more" if len(places) > _SHOWN else ""
-    return f"node{'s' * (len(places) > 1)} {', '.join(places[:_SHOWN])}{more}"

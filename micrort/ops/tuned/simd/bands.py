@@ -7,6 +7,7 @@ import numpy as np
 from micrort.graph import Array
 from micrort.ops.geometry import Geometry
 from micrort.ops.tuned.simd.lanes import LANES
+from micrort.units import round_up
 
 WORKSPACE_LIMIT = 16 << 20  # bytes; a layer whose one row needs more keeps its portable kernel
 _BAND_BYTES = 16 << 10  # half of a usual first-level cache, the rest being for weights
@@ -80,7 +81,7 @@ def bands_of(
         pixels,
         shape.out_c * merged,
         len(offsets),
-        -(-overhung * itemsize // _SUM_BYTES) * _SUM_BYTES,
+        round_up(overhung * itemsize, _SUM_BYTES),
         starts.astype(np.int32),
         origins.astype(np.int32),
         offsets.astype(np.int32),

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from micrort.graph import Array
+from micrort.units import round_up
 
 LANES = 16  # MRT_LANES
 
@@ -30,6 +31,6 @@ class InstructionSet(NamedTuple):
 
 def in_blocks(values: Array) -> Array:
     """[channels, ...] as [blocks, 16, ...], filled up with zeros."""
-    blocks = np.zeros((-(-len(values) // LANES) * LANES, *values.shape[1:]), values.dtype)
+    blocks = np.zeros((round_up(len(values), LANES), *values.shape[1:]), values.dtype)
     blocks[: len(values)] = values
     return blocks.reshape(-1, LANES, *values.shape[1:])

@@ -10,6 +10,7 @@ from micrort.ops.kernel import Kernel, Table
 from micrort.ops.operator import Target
 from micrort.ops.tuned.simd import convolution as tuned_convolution
 from micrort.ops.tuned.simd.lanes import InstructionSet
+from micrort.units import round_up
 
 _LONGEST_STRIDE = 8  # the work on zeros grows with it
 
@@ -36,7 +37,7 @@ def tune(isa: InstructionSet, kernel: Kernel, target: Target) -> Kernel | None:
         if (tuned := tuned_convolution.tune(isa, plain, target)) is None:
             return None
         phases.append(tuned)
-    spread_bytes = -(-spread.nbytes // 64) * 64
+    spread_bytes = round_up(spread.nbytes, 64)
     params = {
         "shape": shape,
         "phases": Table("mrt_call", phases),
