@@ -46,7 +46,7 @@ def _needs(problem: Problem) -> list[list[int]]:
     for index, job in enumerate(problem.jobs):
         before: set[int] = set()
         for store in job.stores:
-            if problem.stores[store].kind == "state":
+            if problem.stores[store].variable:
                 before.add(last_user.get(store, index))
                 last_user[store] = index
             elif index in problem.stores[store].readers:

@@ -23,6 +23,7 @@ class Store:
     name: str
     kind: Kind
     nbytes: int
+    variable: bool = False  # jobs may change it: state, or an input that is marked as state
     given: bool = False  # it is written before the first step
     kept: bool = False  # it is read after the last
     writers: list[int] = field(default_factory=list)  # jobs
@@ -89,7 +90,7 @@ class Problem:
         return moved
 
     def _new(self, name: str, kind: Kind, nbytes: int) -> int:
-        self.stores.append(Store(name, kind, nbytes))
+        self.stores.append(Store(name, kind, nbytes, variable=kind == "state"))
         return len(self.stores) - 1
 
     def _locate(self, index: int) -> tuple[int, int]:

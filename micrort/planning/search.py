@@ -32,7 +32,7 @@ class Search:
         changing = {
             job
             for store in problem.stores
-            if store.kind == "state" and len({*store.writers, *store.readers}) > 1
+            if store.variable and len({*store.writers, *store.readers}) > 1
             for job in store.writers
         }
         self._earliest: list[int] = [0]  # for each boundary, where a run that ends there may start

@@ -1,11 +1,16 @@
 """What each kind of plan achieves, on networks small enough to work out by hand."""
 
-import numpy as np
+from dataclasses import replace
 
-from micrort import Builder, Quantization
+import numpy as np
+import pytest
+
+from micrort import Builder, Quantization, load
+from micrort.formats.tflite_writer import write_tflite
 from micrort.planning import Bank, Goal, plan
 from micrort.planning.lifetimes import lifetimes, stores_whole_input
 from micrort.planning.place import fit
+from tests.support.oracle import Runner, Tflm, assert_same
 
 
 def network(shape, *layers):
@@ -109,3 +114,20 @@ def test_fit_finds_the_extreme_offset_that_a_scan_finds():
         free = [at for at in range(8, 55, 4) if not any(lo < at < hi for lo, hi in forbidden)]
         assert fit(10, forbidden, [(8, 64)], 4) == min(free, default=None)
         assert fit(10, forbidden, [(8, 64)], 4, highest=True) == max(free, default=None)
+
+
+@pytest.mark.parametrize("stream_input", [False, True])
+def test_an_input_that_is_also_state_is_changed_in_the_files_order(stream_input):
+    builder, random = Builder(), np.random.default_rng(0)
+    x, state = builder.input((1, 3), "float32"), builder.variable((1, 64), "float32")
+    before = builder.op("NEG", [state])
+    weights = [random.random(shape, np.float32) for shape in ((2, 3), (2, 32), (2,))]
+    result = builder.op("SVDF", [x, *weights, state], rank=1)
+    builder.output(builder.op("SUM", [state, [1]]), result, before)
+    graph = builder.build().graph
+    (index,) = (index for index, spec in enumerate(graph.tensors) if spec.variable)
+    data = write_tflite(replace(graph, inputs=(index, *graph.inputs)))
+
+    inputs = [random.random(spec.shape, np.float32) for spec in (state, x)]
+    program = plan(load(data).graph, Goal(stream_input=stream_input))
+    assert_same(Runner(program, "numpy").run(*inputs), Tflm(data).run(*inputs))
