@@ -70,3 +70,11 @@ def test_constants_that_shapes_alone_decide_have_a_limit(shape, grow):
 def test_an_enormous_padded_pool_gets_its_verdict():
     net = Net((1, 1, 2**31 - 9, 8)).then("MaxPool", kernel_shape=[3, 3], pads=[2, 2, 0, 0])
     assert not check(net.bytes(), board="pico").fits
+
+
+def test_constants_that_onnx_cannot_evaluate_are_refused():
+    net = Net((1, 2))
+    scales = net.node("DequantizeLinear", np.int8([[1, 2]]), net.weights(1, 2))
+    net.node("Add", "x", scales)
+    with pytest.raises(ModelError, match=r"DequantizeLinear: \w"):
+        load(net.bytes())

@@ -45,6 +45,8 @@ _NEVER_FOLDED = {
     "Shape",
 }
 _RELABELLING = ("Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
+# onnx's evaluator of constants also refuses by assertion.
+_NODE_ERRORS = (*ONNX_ERRORS, KeyError, ArithmeticError, AssertionError, Unsupported)
 _MOST_FOLDED_MACS = 1 << 30
 _SHAPE_ELEMENTS = 64  # shape inference sees the values of constants up to this size
 
@@ -77,7 +79,7 @@ class _Importer:
         for position, node in enumerate(graph.node):
             try:
                 self._convert(node)
-            except (*ONNX_ERRORS, KeyError, ArithmeticError, Unsupported) as error:
+            except _NODE_ERRORS as error:
                 where = f"{position} {node.name!r}" if node.name else str(position)
                 causes.setdefault(f"{node.op_type}: {first_line(error)}", []).append(where)
         if causes:

@@ -65,7 +65,7 @@ def opset_of(model: onnx.ModelProto) -> int:
 
 
 def first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]
+    return str(error).strip().partition("\n")[0] or "its operands are not valid"
 
 
 def _with_nested(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
