@@ -33,7 +33,7 @@ def layout(shape: Shape, output: Shape) -> Shape:
     """An operand's lengths along the output's row axis, and then along the axes of a row."""
     shape = _padded(shape, len(output))
     axis = next((axis for axis, length in enumerate(output[:-1]) if length > 1), None)
-    if axis is None:
+    if axis is None or 0 in output:
         return (1, *shape)
     return (shape[axis], *shape[:axis], *shape[axis + 1 :])
 

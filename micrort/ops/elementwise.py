@@ -84,6 +84,8 @@ def kernel_of(formula: Formula, site: Site) -> Kernel:
     layouts = [broadcast.layout(spec.shape, output.shape) for spec in inputs]
 
     def compute(step: Step) -> None:
+        if not output.size:  # no element is met, so none can be outside a domain
+            return
         values = [step.read(at) for at in range(len(inputs))]
         shaped = (v.reshape(len(v), *shape[1:]) for v, shape in zip(values, layouts, strict=True))
         step.write(len(inputs), formula.compute(*shaped))

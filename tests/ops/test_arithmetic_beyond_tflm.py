@@ -223,3 +223,10 @@ def test_products_and_ranges_follow_from_an_open_shape():
     values = np.arange(12, dtype=np.float32).reshape(2, 3, 2)
     graph = load(b.to_bytes(), shapes={0: values.shape}).graph
     assert Runner(plan(graph), "numpy").run(values)[0].tolist() == [[2, 3], [6, 7], [10, 11]]
+
+
+@pytest.mark.parametrize("op", ["MAXIMUM", "FLOOR_DIV"])
+@pytest.mark.parametrize("shapes", [((2, 5, 0), (2, 5, 1)), ((1, 3, 3), (0, 3, 3)), ((0,), (4, 1))])
+def test_an_empty_operand_broadcasts_to_an_empty_result(run, op, shapes):
+    result = run(op, *(np.zeros(shape, "float32") for shape in shapes))
+    assert result.shape == np.broadcast_shapes(*shapes)
