@@ -7,9 +7,11 @@ from typing import Literal, NamedTuple
 
 from micrort.boards import Board, Options, Region
 from micrort.errors import MicrortError
+from micrort.planning.costs.grounds import GROUNDS
 from micrort.units import format_bytes, format_time
 
 ANY_RAM = "ram"  # the one region where there is no board
+JUDGED = ("ram", "flash", "latency", "size")  # the codes of the problems that `judge` finds
 
 
 class LatencyRange(NamedTuple):
@@ -160,9 +162,16 @@ def _limits(demand: Demand, options: Options) -> Iterator[Limit]:
     yield from _tighter("flash", demand.flash_bytes, flash, options.flash)
     if options.latency is not None:
         if demand.latency_ms is None:
-            lack = f"has no latency figure for {board.core.name}" if board else "needs --board"
-            raise MicrortError(f"--latency cannot be judged: micrort {lack}")
+            raise MicrortError(f"--latency cannot be judged: {_why_no_latency(demand, board)}")
         yield Limit("latency", demand.latency_ms.high, options.latency, capped=True)
+
+
+def _why_no_latency(demand: Demand, board: Board | None) -> str:
+    if board is None:
+        return "it needs --board"
+    if demand.instructions is None and board.core.name in GROUNDS:
+        return "the turns of a WHILE depend on the data; `check --emulate` times one input"
+    return f"micrort has no latency figure for {board.core.name}"
 
 
 def _tighter(

@@ -1,34 +1,16 @@
 """From cycles to a range of milliseconds. docs/emulator.md gives the grounds for each number."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from micrort.boards import Board, Region
+from micrort.planning.costs.grounds import GROUNDS
 from micrort.planning.fit import LatencyRange, weights_region
 from micrort.planning.program import CONSTANT, Program, Task
 from micrort.planning.tables import leaves
 
-
-class Ground(NamedTuple):
-    # Among published runs of CMSIS-NN on such chips, the most cycles an instruction over the least.
-    # It stands for wait states, caches and stalls.
-    spread: float
-    cycles_an_instruction: float | None = None  # the least, for a core with no timings
-
-
-_M4 = Ground(1.8)  # it also serves the cores with too few published runs for a spread of their own
-GROUNDS = {
-    "cortex-m0": _M4,
-    "cortex-m0plus": _M4,
-    "cortex-m23": _M4,
-    "cortex-m3": _M4,
-    "cortex-m4": _M4,
-    "cortex-m7": _M4,
-    "cortex-m33": Ground(1.35),
-    "cortex-m85": Ground(2.1, cycles_an_instruction=0.8),
-}
 COUNT_ERROR = 1.15  # the most by which the estimate of cycles is meant to be under
 EXTERNAL_NS_A_BYTE = 120  # a Pico 2 reading weights from its QSPI flash
 _USUAL_CACHE_BYTES = 16 << 10  # where a profile does not say
@@ -52,15 +34,23 @@ def latency(
     low = cycles / board.clock_mhz / 1e3
     flash_bytes, weight_bytes = flash
     weights = weights_region(board, flash_bytes, weight_bytes)
-    far_bytes = sum(_external_ram_traffic(program))
-    far_bytes += sum(_weight_traffic(program, weights)) if weights.external else 0
-    far_bytes += flash_bytes - weight_bytes if board.flash[0].external else 0
-    return LatencyRange(low, low * spread * COUNT_ERROR + far_bytes * EXTERNAL_NS_A_BYTE / 1e6)
+    code = board.flash[0]
+    far_bytes = _external_ram_traffic(program, board)
+    far_bytes[weights] += sum(_weight_traffic(program, weights)) if weights.external else 0
+    far_bytes[code] += flash_bytes - weight_bytes if code.external else 0
+    waiting = sum(count * _byte_ms(region, board) for region, count in far_bytes.items())
+    if code.cache == 0:  # then the fetch of any instruction may wait
+        waiting += instructions * (code.wait_states or 0) / board.clock_mhz / 1e3
+    return LatencyRange(low, low * spread * COUNT_ERROR + waiting)
+
+
+def _byte_ms(external: Region, board: Board) -> float:
+    return max(EXTERNAL_NS_A_BYTE / 1e6, (external.wait_states or 0) / board.clock_mhz / 1e3)
 
 
 def _weight_traffic(program: Program, flash: Region) -> Iterator[int]:
     """The bytes that each step may fetch. Half the cache is left to the code."""
-    room = (flash.cache or _USUAL_CACHE_BYTES) // 2
+    room = (_USUAL_CACHE_BYTES if flash.cache is None else flash.cache) // 2
     sizes = [_constant_bytes(task) for task in program.tasks]
     under_way: dict[int, int] = {}
     for number, first, last in program.steps:
@@ -81,11 +71,14 @@ def _constant_bytes(task: Task) -> int:
     return sum(array.nbytes for array in arrays) + sum(place.nbytes for place in operands)
 
 
-def _external_ram_traffic(program: Program) -> Iterator[int]:
+def _external_ram_traffic(program: Program, board: Board) -> Counter[Region]:
     """The bytes of each row of work's windows, taken as if no cache held them between rows."""
-    external = {number for number, bank in enumerate(program.goal.banks) if bank.external}
+    banks = program.goal.banks
+    external = {at: board.region(bank.name) for at, bank in enumerate(banks) if bank.external}
+    traffic = Counter[Region]()
     for task in program.tasks if external else ():
         for operand, place in zip(task.kernel.operands, task.places, strict=True):
-            if (program.state_bank if operand.spec.variable else place.bank) in external:
+            if region := external.get(program.state_bank if operand.spec.variable else place.bank):
                 rows = min(operand.window.extent, operand.window.rows)
-                yield place.pitch * rows * task.kernel.count
+                traffic[region] += place.pitch * rows * task.kernel.count
+    return traffic

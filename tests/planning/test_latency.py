@@ -1,11 +1,15 @@
 """The latency range, and its grounds in published runs."""
 
+from dataclasses import replace
+
 import pytest
 
 import micrort
-from micrort import MicrortError
-from micrort.planning.latency import EXTERNAL_NS_A_BYTE, GROUNDS
+from micrort import Builder, MicrortError
+from micrort.planning.costs.grounds import GROUNDS
+from micrort.planning.latency import EXTERNAL_NS_A_BYTE
 from tests.support.shared import model_path, needs_shared, table
+from tests.support.sized import board_with
 
 DIGITS = micrort.example_path()
 COUNTED_ON = {"cortex-m0plus": "cortex-m0plus", "cortex-m85": "cortex-m55"}  # else on the M4
@@ -86,3 +90,29 @@ def test_with_no_ground_there_is_no_figure_and_no_budget(board):
     assert micrort.check(DIGITS, board=board).latency_ms is None
     with pytest.raises(MicrortError, match="cannot be judged"):
         micrort.check(DIGITS, board=board, latency="1s")
+
+
+def test_a_profiles_wait_states_raise_the_high_end():
+    def report(**flash):
+        board = board_with(1 << 16)
+        regions = (replace(board.flash[0], **flash),)
+        return micrort.check(DIGITS, board=replace(board, flash=regions))
+
+    plain, uncached = report(wait_states=3), report(wait_states=3, cache=0)
+    waiting = 3 * plain.instructions / 100e3  # milliseconds at 100 MHz
+    assert uncached.latency_ms == pytest.approx(
+        (plain.latency_ms.low, plain.latency_ms.high + waiting)
+    )
+    quick, slow = (report(external=True, wait_states=count).latency_ms.high for count in (6, 24))
+    assert slow - plain.latency_ms.high == pytest.approx(2 * (quick - plain.latency_ms.high))
+
+
+def test_a_loop_of_unknown_length_is_named_as_the_reason_for_no_figure():
+    builder = Builder()
+    start = builder.input((1,), "float32")
+    test, body = builder.subgraph(), builder.subgraph()
+    test.op("LESS", [test.input((1,), "float32"), [9.0]], dtype="bool")
+    body.op("ADD", [body.input((1,), "float32"), [1.0]])
+    builder.op("WHILE", [start], cond_subgraph_index=test, body_subgraph_index=body)
+    with pytest.raises(MicrortError, match="turns of a WHILE"):
+        micrort.check(builder.build(), board="nano33ble", latency="1s")
