@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from micrort.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from micrort.analysis.check import check as check
+    from micrort.analysis.comparing.result import Comparison as Comparison
     from micrort.analysis.comparing.workflow import compare as compare
     from micrort.analysis.datasets import run as run
     from micrort.analysis.report import Report as Report
@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from micrort.analysis.shipping import export as export
     from micrort.analysis.sweep import sweep as sweep
     from micrort.builder import Builder as Builder
+    from micrort.checking import check as check
     from micrort.errors import MicrortError as MicrortError
     from micrort.errors import ModelError as ModelError
     from micrort.errors import OutOfMemory as OutOfMemory
+    from micrort.errors import OverBudget as OverBudget
     from micrort.example import example_path as example_path
     from micrort.graph import PostOp as PostOp
     from micrort.graph import PostOps as PostOps
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Arena": "memory",
     "Builder": "builder",
+    "Comparison": "analysis.comparing.result",
     "Hook": "runtime.hooks",
     "Layer": "runtime.layers",
     "MemoryGroup": "memory",
@@ -51,6 +54,7 @@ _HOMES = {
     "Model": "model",
     "ModelError": "errors",
     "OutOfMemory": "errors",
+    "OverBudget": "errors",
     "PostOp": "graph",
     "PostOps": "graph",
     "Quantization": "graph",
@@ -61,8 +65,8 @@ _HOMES = {
     "Tensor": "memory",
     "TensorSpec": "graph",
     "assert_fits": "testing",
+    "check": "checking",
     "compare": "analysis.comparing.workflow",
-    "check": "analysis.check",
     "example_path": "example",
     "export": "analysis.shipping",
     "load": "model",

@@ -32,7 +32,9 @@ def paths_among(given: object) -> list[Path]:
 def require_unread(output: StrPath, *sources: object) -> None:
     """Refuse to write over a file that the same command reads."""
     if os.path.realpath(output) in map(os.path.realpath, paths_among(sources)):
-        raise MicrortError(f"{output} is also being read; writing there would destroy it")
+        raise MicrortError(
+            f"{output} is also read, and writing there would destroy it; choose another name"
+        )
 
 
 @contextmanager

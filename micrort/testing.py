@@ -15,7 +15,7 @@ _records: list[list[list[str]]] = []  # a stack, since pytest can run inside pyt
 def assert_fits(model: Any, **options: Any) -> Report:
     """Fail with the text of `micrort check` unless the model fits. Takes what `check` takes."""
     __tracebackhide__ = True
-    from micrort.analysis.check import check
+    from micrort.checking import check
     from micrort.report.lines import headroom_row, plain_text
 
     report = check(model, **options)

@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import micrort
-from micrort.analysis.check import verdict
+from micrort.analysis.verdict import verdict
 from micrort.boards import Options
 from micrort.report.html import page
 

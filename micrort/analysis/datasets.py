@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from micrort.analysis.accuracy import Classifier
 from micrort.analysis.emulation import emulation_of
 from micrort.analysis.run_result import RunResult
 from micrort.boards.options import as_list
@@ -20,13 +19,13 @@ from micrort.formats.samples import (
     SampleOptions,
     Samples,
     Source,
-    read_class_names,
     read_labels,
     read_samples,
 )
 from micrort.graph import Array
 from micrort.model import ModelLike
 from micrort.runtime import batches
+from micrort.runtime.accuracy import Classifier
 from micrort.runtime.simulator import Simulator
 
 Progress = Callable[[int, int], object]  # given the samples done, and their number
@@ -70,8 +69,7 @@ def run(
     classifier = names = truth = None
     if labels is not None:
         classifier = Classifier.of(simulator.program.graph)
-        numbered = [str(index) for index in range(classifier.count)]
-        names = read_class_names(numbered if classes is None else classes, classifier.count)
+        names = classifier.names(classes)
         truth = read_labels(labels, samples, names)
         notes.append(classifier.rule)
     elif classes is not None:

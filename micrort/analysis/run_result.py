@@ -12,6 +12,8 @@ from micrort.runtime.hooks import Hooks
 
 @dataclass(frozen=True, eq=False)
 class RunResult:
+    """What `run` gives for a data set."""
+
     model: str
     board: str | None
     backend: str

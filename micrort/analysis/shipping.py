@@ -37,8 +37,12 @@ def export(
     With `runtime="tflm"`, the files are those for a TensorFlow Lite Micro project.
     """
     chosen = Options.of(**options)
-    if chosen.emulate:
-        raise MicrortError("emulate is an option of check")
+    if chosen.emulate or chosen.baseline:
+        raise MicrortError("emulate and baseline are options of check")
+    if external_arena and chosen.runtime == "tflm":
+        raise MicrortError(
+            "--external-arena is not for --runtime tflm, whose arena is always yours"
+        )
     loaded = load(model, chosen.shapes)
     file = loaded.path or Path("model")
     prefix = c_text.default_prefix(file.stem) if name is None else c_text.checked_prefix(name)

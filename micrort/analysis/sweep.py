@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from micrort.analysis.baseline import against_baselines
-from micrort.analysis.check import verdict
 from micrort.analysis.report import Failure, Result
+from micrort.analysis.verdict import verdict
 from micrort.boards import Options
 from micrort.boards.budget import Entry, Together, entries_by_board, read_budget
 from micrort.boards.options import as_list

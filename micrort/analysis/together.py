@@ -9,7 +9,7 @@ from micrort.analysis.report import Report
 from micrort.boards import Options
 from micrort.boards.budget import Together
 from micrort.model import Model
-from micrort.planning.fit import Demand, LatencyRange, judge
+from micrort.planning.fit import JUDGED, Demand, LatencyRange, judge
 from micrort.units import format_bytes
 
 
@@ -77,6 +77,13 @@ def _export_notes(report: Report) -> list[str]:
 def _combine(members: list[Report], options: Options, mode: Together) -> Report:
     demand = joint_demand([member.demand for member in members], mode)
     fit = judge(demand, options)
+    own = [  # such as TFLM's refusal, which no sum of figures shows
+        problem._replace(message=f"{member.model}: {problem.message}")
+        for member in members
+        for problem in member.problems
+        if problem.code not in JUDGED
+    ]
+    fit = replace(fit, problems=(*own, *fit.problems))
     sharing = "share working memory" if mode == "sequential" else "share no memory"
     arenas = ", ".join(f"{each.model} {format_bytes(each.arena_bytes)}" for each in members)
     notes = [note for each in members for note in each.notes if note not in each.fit.notes]
@@ -116,6 +123,6 @@ def joint_demand(demands: list[Demand], mode: Together) -> Demand:
         weight_bytes=sum(demand.weight_bytes for demand in demands),
         instructions=sum(counts) if len(counts) == len(demands) else None,
         latency_ms=total_time if len(times) == len(demands) else None,
-        basis=demands[0].basis,
+        basis="emulated" if all(each.basis == "emulated" for each in demands) else "estimated",
         too_wide=next((demand.too_wide for demand in demands if demand.too_wide), None),
     )

@@ -11,11 +11,11 @@ from micrort import ops
 from micrort.builder.nodes import NodeBuilder
 from micrort.errors import ModelError
 from micrort.graph import Quantization, Shape, TensorSpec, scales
-from micrort.ops.fixed_point import activation_bounds
 
 Pair = int | tuple[int, int]  # one number for both, or (height, width)
 
 _REACH = 4.0  # of an untrained layer's output: about four standard deviations
+_CLAMPS = {"relu": (0, math.inf), "relu6": (0, 6), "relu_n1_to_1": (-1, 1)}
 
 
 class Builder(NodeBuilder):
@@ -208,7 +208,7 @@ def _spanning(like: TensorSpec, reach: float, activation: str) -> Quantization |
     """For an output within `reach` of 0 before its activation; None where `like` is float."""
     if like.quantization is None:
         return None
-    low, high = activation_bounds(activation)
+    low, high = _CLAMPS.get(activation, (-math.inf, math.inf))
     return scales.for_range(max(low, -reach), min(high, reach), like.dtype)
 
 

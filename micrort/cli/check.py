@@ -16,19 +16,9 @@ from micrort.boards.budget import Together
 from micrort.cli import options as shared
 from micrort.cli.failures import complain_of_failures
 from micrort.cli.frame import OVER_BUDGET
-from micrort.files import write_whole
 from micrort.report.console import console
-from micrort.report.markdown import markdown
+from micrort.report.files import ReportFiles
 from micrort.report.verdict import print_notes, print_report, print_summary
-
-# Catches the slip of `--html *.tflite`, which would write over the first model.
-_INPUT_SUFFIXES = (".tflite", ".onnx", ".c", ".cc", ".cpp", ".h", ".elf", ".json", ".yaml", ".yml")
-
-
-def _output_file(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
-    if value is not None and value.lower().endswith(_INPUT_SUFFIXES):
-        raise click.BadParameter(f"{value!r} is named like an input; give a file to write")
-    return value
 
 
 @click.command()
@@ -56,19 +46,8 @@ def _output_file(_: click.Context, __: click.Parameter, value: str | None) -> st
 @click.option("--jobs", "-j", type=click.IntRange(1), default=1, metavar="N", help="Processes.")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 @shared.json_option
-@click.option(
-    "--html",
-    metavar="FILE",
-    callback=_output_file,
-    help="Also write a page with a map of the arena.",
-)
-@click.option(
-    "--markdown",
-    "summary",
-    metavar="FILE",
-    callback=_output_file,
-    help="Also write a summary for CI.",
-)
+@click.option("--html", metavar="FILE", help="Also write a page with a map of the arena.")
+@click.option("--markdown", metavar="FILE", help="Also write a summary for CI.")
 def command(
     models: tuple[str, ...],
     budget: str | None,
@@ -76,7 +55,7 @@ def command(
     scheduler: str | None,
     as_json: bool,
     html: str | None,
-    summary: str | None,
+    markdown: str | None,
     **options: Any,
 ) -> None:
     """Say whether each model fits, and why not.
@@ -89,6 +68,7 @@ def command(
     """
     if not models and budget is None:
         raise click.UsageError("give a MODEL, or --budget FILE")
+    files = ReportFiles(html, markdown)
     entries = entries_for(models, budget, shared.given(options))
     pool = _processes(jobs) if jobs > 1 and scheduler is None else None
     with pool or nullcontext():
@@ -98,8 +78,7 @@ def command(
     else:
         _print(results)
     status = complain_of_failures(results)
-    if any(isinstance(result, Report) for result in results):
-        _write_files(results, html, summary)
+    files.write(results)
     fits = all(result.fits for result in results)
     raise click.exceptions.Exit(status or (0 if fits else OVER_BUDGET))
 
@@ -125,14 +104,3 @@ def _print(results: Sequence[Result]) -> None:
             terminal.print()
         print_summary(terminal, with_members(results))
         print_notes(terminal, [report for report in reports if many and report.fits])
-
-
-def _write_files(results: Sequence[Result], html: str | None, summary: str | None) -> None:
-    if html is not None:
-        from micrort.report.html import page  # Jinja is slow to import
-
-        with write_whole(html) as file:
-            file.write(page(results).encode())
-    if summary is not None:
-        with write_whole(summary) as file:
-            file.write(markdown(results).encode())

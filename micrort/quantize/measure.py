@@ -1,6 +1,7 @@
 """How far an int8 model is from its float original, by running both."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,13 @@ from micrort.model import Model
 from micrort.quantize.convert import Conversion
 from micrort.quantize.result import TensorError
 from micrort.quantize.watch import Watch, require_finite
+from micrort.runtime.accuracy import Classifier
 
 
 class Measurement(NamedTuple):
     layers: tuple[TensorError, ...]
     outputs: tuple[TensorError, ...]
-    # For each sample, where the first output is largest: in the float model, and in the int8 one.
+    # For each sample, its class by the float model, and by the int8 one. Empty with no classifier.
     choices: tuple[Array, Array]
 
 
@@ -57,7 +59,12 @@ class _Tally:
 
 
 def measure(
-    original: Model, quantized: Model, conversion: Conversion, samples: Samples, reset: bool
+    original: Model,
+    quantized: Model,
+    conversion: Conversion,
+    samples: Samples,
+    reset: bool,
+    classifier: Classifier | None,
 ) -> Measurement:
     """`quantized` is the conversion's graph, loaded."""
     graph = conversion.graph
@@ -75,12 +82,15 @@ def measure(
         for index, twin in twins.items():
             if index in stored and twin in exact:  # a variable's handle is in neither
                 tallies[index].add(exact[twin], stored[index], graph.tensors[index])
-        choices.append((exact[twins[graph.outputs[0]]].argmax(), stored[graph.outputs[0]].argmax()))
+        if classifier:
+            first = graph.outputs[0]
+            integers = replace(classifier, spec=graph.tensors[first]).predict(stored[first][None])
+            choices.append((classifier.predict(exact[twins[first]][None])[0], integers[0]))
 
     def result(index: int) -> TensorError:
         return tallies[index].result(graph.producers.get(index), graph.tensors[index])
 
-    floats, integers = np.array(choices).T
+    floats, integers = np.array(choices).reshape(-1, 2).T
     return Measurement(
         tuple(result(index) for node in layers for index in node.outputs if index in tallies),
         tuple(map(result, graph.outputs)),

@@ -15,7 +15,6 @@ from micrort.files import StrPath, paths_among, require_unread
 from micrort.formats.samples import (
     SampleOptions,
     Source,
-    read_class_names,
     read_labels,
     read_samples,
 )
@@ -24,12 +23,14 @@ from micrort.model import Model, ModelLike, load
 from micrort.planning.deployment import deploy
 from micrort.quantize.calibrate import Method, calibrate
 from micrort.quantize.convert import Settings, convert
-from micrort.quantize.measure import measure
+from micrort.quantize.measure import Measurement, measure
 from micrort.quantize.original import read_original
 from micrort.quantize.result import FloatNode, Quantized, Size
 from micrort.quantize.sharing import floats
+from micrort.runtime.accuracy import Classifier
 
 _FEW_SAMPLES = 20  # with fewer, a range is likely to miss values that later inputs reach
+_LARGE_ERROR = 0.05  # of a tensor's range
 
 
 def quantize(
@@ -68,7 +69,12 @@ def quantize(
     trial = samples
     if validation is not None:
         trial = read_samples(validation, original.inputs, reading, ignore)
-    truth = None if labels is None else read_labels(labels, trial, _classes(original, classes))
+    classifier, truth = None, None
+    if labels is not None:
+        classifier = Classifier.of(original.graph)
+        truth = read_labels(labels, trial, classifier.names(classes))
+    elif Classifier.gives_scores(original.graph):
+        classifier = Classifier.of(original.graph)
 
     ranges, means = calibrate(source, samples, how, reset)
     conversion = convert(source.graph, Settings(ranges, means, float_io, per_tensor_dense))
@@ -79,7 +85,9 @@ def quantize(
             f"({kinds}) have no int8 form"
         )
     result = replace(load(write_tflite(conversion.graph)), name=str(out or "the int8 model"))
-    layers, outputs, (expected, actual) = measure(original, result, conversion, trial, reset)
+    measured = measure(original, result, conversion, trial, reset, classifier)
+    layers, outputs, (expected, actual) = measured
+    _warn_of_large_errors(measured)
 
     notes = [*samples.notes, *trial.notes, *chosen.notes]
     if len(samples) < _FEW_SAMPLES:
@@ -97,7 +105,7 @@ def quantize(
         validation_samples=None if validation is None else len(trial),
         layers=layers,
         outputs=outputs,
-        agreement=float(np.mean(expected == actual)) if _class_count(original) else None,
+        agreement=float(np.mean(expected == actual)) if classifier else None,
         float_accuracy=None if truth is None else float(np.mean(expected == truth)),
         accuracy=None if truth is None else float(np.mean(actual == truth)),
         float_nodes=tuple(
@@ -114,16 +122,18 @@ def quantize(
     return quantized
 
 
-def _class_count(model: Model) -> int:
-    """The length of the first output, if that is one row of scores; otherwise 0."""
-    scores = model.outputs[0]
-    return scores.size if scores.size > 1 and scores.size == scores.shape[-1] else 0
-
-
-def _classes(model: Model, names: StrPath | Sequence[str] | None) -> list[str]:
-    if not (count := _class_count(model)):
-        raise MicrortError(f"labels need one row of scores, but output 0 is {model.outputs[0]}")
-    return list(map(str, range(count))) if names is None else read_class_names(names, count)
+def _warn_of_large_errors(measured: Measurement) -> None:
+    """As where a divisor is rounded to 0. A NaN counts as large."""
+    for position, output in enumerate(measured.outputs):
+        if not output.mean_error <= _LARGE_ERROR:
+            large = (each for each in measured.layers if not each.mean_error <= _LARGE_ERROR)
+            first = next(large, output)
+            warnings.warn(
+                f"output {position} is far from the float model's: its mean error is over "
+                f"{_LARGE_ERROR:.0%} of its range; the first layer so far off is node "
+                f"{first.node} {first.op}",
+                stacklevel=3,
+            )
 
 
 def _size(model: Model, options: Options) -> Size:

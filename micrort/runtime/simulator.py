@@ -56,8 +56,8 @@ class Simulator:
         **options: Any,
     ) -> None:
         chosen = Options.of(**options)
-        if chosen.runtime != "micrort" or chosen.emulate:
-            raise MicrortError("runtime and emulate are options of check; a Simulator has backend")
+        if chosen.runtime != "micrort" or chosen.emulate or chosen.baseline:
+            raise MicrortError("runtime, emulate and baseline are options of check, not of a run")
         if checked and backend == "emulator":
             raise MicrortError("checked needs the numpy or native backend")
         capacity = None if arena is None else parse_size(arena)

@@ -83,3 +83,18 @@ def test_several_models_need_together():
     model = dense_net(4, 4).build()
     with pytest.raises(micrort.MicrortError, match="together="):
         micrort.check([model, model])
+
+
+def test_the_page_and_the_summary_can_be_asked_for_from_python(tmp_path):
+    page, summary = tmp_path / "page.html", tmp_path / "summary.md"
+    report = micrort.check(micrort.example_path(), html=page, markdown=summary)
+    assert "<svg" in page.read_text(encoding="utf-8")
+    assert f"{report.arena_bytes:,} B" in summary.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("shape", [(1, -5), (1, 0), (1, 2.5), (1, 1 << 60)])
+def test_an_open_length_must_be_a_count_within_the_limits(shape):
+    builder = micrort.Builder()
+    builder.op("RELU", [builder.input((1, -1))])
+    with pytest.raises(micrort.MicrortError, match="input 0"):
+        micrort.load(builder.to_bytes(), shapes={0: shape})

@@ -87,6 +87,14 @@ def test_sequential_models_share_all_but_their_persistent_parts():
     assert concurrent.to_dict()["arenas"]["tflm"] == first.arena_bytes + second.arena_bytes
 
 
+def test_one_model_that_tflm_refuses_is_a_no_for_the_whole_firmware():
+    models = [dense_net(8, 2).build(), many_joined().build()]
+    report = check(models, together="sequential", board="pico2")
+    assert [problem.code for problem in report.problems] == ["unsupported"]
+    assert "TFLM joins 10 inputs" in report.problems[0].message
+    assert micrort.check(models, together="sequential").to_dict()["arenas"]["tflm"] is None
+
+
 def test_remedies_are_the_offline_plan_and_our_own_runtime():
     report = check(model_path("vww_int8"), board="nucleo_l4r5zi", ram="90K")
     assert [(remedy.option.split(",")[0], remedy.fits) for remedy in report.remedies] == [

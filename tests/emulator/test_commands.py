@@ -89,6 +89,7 @@ def test_firmware_that_computes_something_else_is_a_no(monkeypatch):
     monkeypatch.setattr(firmware, "sources", faulty)
     (problem,) = micrort.check(DIGITS, emulate=True).problems
     assert (problem.code, "output 0 differs" in problem.message) == ("outputs", True)
+    assert not micrort.check([DIGITS], together="sequential", emulate=True).fits
     with pytest.raises(MicrortError, match="disagree"):
         Simulator(DIGITS, backend="emulator").run(IMAGE)
 

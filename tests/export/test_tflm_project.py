@@ -93,3 +93,8 @@ def test_a_model_that_tflm_refuses_is_not_exported(tmp_path):
     with pytest.raises(micrort.MicrortError, match="GELU: TFLM has no such operator"):
         export(builder.build(), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_an_external_arena_is_refused_rather_than_ignored(tmp_path):
+    with pytest.raises(micrort.MicrortError, match="not for --runtime tflm"):
+        micrort.export(micrort.example_path(), tmp_path, runtime="tflm", external_arena=True)

@@ -9,16 +9,30 @@ import click
 import pytest
 
 import micrort
+from micrort.analysis.comparing.result import Cause, Example, LayerError
+from micrort.analysis.emulation import Emulation, LayerCost
+from micrort.analysis.report import Failure, Remedy
 from micrort.boards import Options
 from micrort.cli import COMMANDS, main
+from micrort.ops.custom import CustomNode
+from micrort.planning.fit import LatencyRange, Problem, RegionUse
+from micrort.quantize.result import FloatNode, Size, TensorError
+from micrort.runtime.hooks import Hooks, OutputRange, Rows
+from micrort.runtime.layers import Status
 from tests.support.cli import micrort_cli
 
 PINNED = Path(__file__).with_name("public.txt")
 MODEL, SAMPLES = micrort.example_path(), micrort.example_path("digits_samples.npz")
 FLOAT = micrort.example_path("digits_float.tflite")
+# Public calls give these to their callers, who may rely on their fields but need not name them.
+HANDED_OUT = (
+    *(CustomNode, Hooks, OutputRange, Rows, Status, Failure, Remedy, Problem, RegionUse),
+    *(LatencyRange, Emulation, LayerCost, LayerError, Example, Cause, TensorError, FloatNode, Size),
+)
 # Only micrort makes these, and these fields carry its own types from stage to stage.
 INTERNAL = re.compile(
-    r"python ((Model|Quantized|Report|RunResult|Tensor)\.__init__|Model\.graph"
+    r"python ((Comparison|CustomNode|Failure|Hooks|Model|Quantized|Report|RunResult|Status|Tensor)"
+    r"\.__init__|Model\.graph|Emulation\.of|Failure\.options|TensorSpec\.(packed|rows)"
     r"|Report\.(demand|details|extras|fit|memory_map|options|parts))\b"
 )
 
@@ -35,8 +49,8 @@ def parameters(name, function):
 
 def python_names():
     yield from parameters("options", Options.of)
-    for name in micrort.__all__:
-        value = getattr(micrort, name)
+    exported = {name: getattr(micrort, name) for name in micrort.__all__}
+    for name, value in (exported | {each.__name__: each for each in HANDED_OUT}).items():
         if not inspect.isclass(value):
             yield from parameters(name, value)
             continue
@@ -67,11 +81,16 @@ def keys(path, value):
 
 
 def json_keys(folder):
+    baseline = folder / "baseline.json"
+    baseline.write_text(micrort_cli("check", MODEL, "--json").stdout)
     for command in (
         ("check", MODEL, "--board", "pico", "--ram", "1K"),
         ("check", MODEL, "--board", "pico", "--runtime", "tflm"),
+        ("check", MODEL, MODEL, "--together", "sequential"),
+        ("check", MODEL, "--ram", "3K", "--optimize", "speed", "--baseline", baseline),
+        ("export", MODEL, "--out", folder / "export"),
         ("boards",),
-        ("run", MODEL, "--input", SAMPLES, "--labels", SAMPLES),
+        ("run", MODEL, "--input", SAMPLES, "--labels", SAMPLES, "--hook", "output_range"),
         ("quantize", FLOAT, "--calibration", SAMPLES, "--out", folder / "int8.tflite"),
         ("compare", MODEL, "--input", SAMPLES, "--against", FLOAT),
     ):

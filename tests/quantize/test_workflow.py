@@ -65,10 +65,11 @@ def test_the_robust_method_ignores_wild_samples_and_changes_nothing_on_clean_one
     clean, wild = PICTURES[:60], PICTURES[:60].copy()
     wild[3] *= 300
     wild[7, 0, 5, 5] = -200
-    errors = {
-        method: micrort.quantize(FLOAT, wild, method=method, validation=PICTURES[60:90]).outputs[0]
-        for method in ("minmax", "robust")
-    }
+    with pytest.warns(UserWarning, match="far from the float model's"):
+        errors = {
+            m: micrort.quantize(FLOAT, wild, method=m, validation=PICTURES[60:90]).outputs[0]
+            for m in ("minmax", "robust")
+        }
     assert errors["robust"].mean_error < 0.003 < 0.03 < errors["minmax"].mean_error
     assert len({micrort.quantize(FLOAT, clean, method=m).model.digest for m in errors}) == 1
 
@@ -137,3 +138,21 @@ def test_the_function_is_not_hidden_by_its_package():
     )
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
     assert printed.strip() == "micrort.quantize.workflow"
+
+
+def test_a_divisor_that_rounds_to_zero_earns_a_warning_that_names_the_layer():
+    builder = Builder()
+    divisor = builder.op("ABS", [builder.input((1, 8), "float32")])
+    builder.op("DIV", [np.ones((1, 8), "float32"), divisor])
+    samples = np.tile(np.float32([0.001] * 4 + [100] * 4), (30, 1, 1))
+    with pytest.warns(UserWarning, match="output 0 is far .* DIV"):
+        micrort.quantize(builder.build(), samples, float_io=True)
+
+
+def test_one_score_stands_for_two_classes_as_it_does_in_a_run():
+    builder = Builder()
+    builder.op("LOGISTIC", [builder.input((1, 1), "float32")])
+    samples = np.linspace(-3, 3, 40, dtype="float32").reshape(-1, 1, 1)
+    labels = np.arange(40) >= 16
+    result = micrort.quantize(builder.build(), samples, labels=labels)
+    assert (result.accuracy, result.float_accuracy, result.agreement) == (0.9, 0.9, 1)

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from micrort import load
-from micrort.analysis.check import verdict
+from micrort.analysis.verdict import verdict
 from micrort.boards import Options
 from micrort.boards.budget import read_budget
 from micrort.boards.catalog import own_boards

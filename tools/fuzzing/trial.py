@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from micrort import MicrortError, Simulator, load
-from micrort.analysis.check import verdict
+from micrort.analysis.verdict import verdict
 from micrort.boards import Options
 from micrort.export.source import sources
 from micrort.graph import Array, TensorSpec

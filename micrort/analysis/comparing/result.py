@@ -46,6 +46,8 @@ class Cause(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
+    """What `compare` found."""
+
     model: str
     against: str
     backend: str  # ours

@@ -1,10 +1,13 @@
 """Reading a model's first output as a class, and counting it against labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from micrort.errors import MicrortError
+from micrort.files import StrPath
+from micrort.formats.samples import read_class_names
 from micrort.graph import Array, Graph, TensorSpec
 
 MOST_CLASSES = 4096  # the confusion table has the square of this many cells
@@ -17,6 +20,12 @@ class Classifier:
     spec: TensorSpec
     count: int
     rule: str  # for the user
+
+    @staticmethod
+    def gives_scores(graph: Graph) -> bool:
+        """Whether the first output is one row of scores, so that it has classes even unasked."""
+        spec = graph.tensors[graph.outputs[0]]
+        return 1 < spec.size <= MOST_CLASSES and spec.size == spec.shape[-1]
 
     @classmethod
     def of(cls, graph: Graph) -> "Classifier":
@@ -33,6 +42,11 @@ class Classifier:
             scores = graph.tensors[graph.producers[index].inputs[0]]
             return cls(spec, min(max(scores.size, 2), MOST_CLASSES), "output 0 is the class")
         return cls(spec, 2, "the class is 1 where output 0 is 0.5 or more, else 0")
+
+    def names(self, classes: StrPath | Sequence[str] | None) -> list[str]:
+        """The user's, or else numbers."""
+        numbered = [str(index) for index in range(self.count)]
+        return read_class_names(numbered if classes is None else classes, self.count)
 
     def predict(self, stack: Array) -> Array:
         """A class a sample; the first wins a tie."""

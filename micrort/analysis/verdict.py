@@ -1,11 +1,9 @@
-"""Does a model fit? The question that `micrort check` answers."""
+"""The whole report on a model or a firmware: its figures, both arenas, its map and remedies."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from micrort.analysis.assess import assess
-from micrort.analysis.baseline import against_baselines
 from micrort.analysis.memory_map import memory_map
 from micrort.analysis.remedies import with_remedies
 from micrort.analysis.report import Report
@@ -13,27 +11,8 @@ from micrort.analysis.tflm import with_both_arenas
 from micrort.analysis.together import assess_together
 from micrort.boards import Options
 from micrort.boards.budget import Together
-from micrort.boards.options import as_list, parse_choice
-from micrort.errors import MicrortError
-from micrort.model import Model, load
+from micrort.model import Model
 from micrort.planning.deployment import deploy
-
-
-def check(model: Any, *, together: str | None = None, **options: Any) -> Report:
-    """The verdict on a model: a path, bytes or a loaded model.
-
-    The options are those of `micrort check`, with `_` for `-`. With `together`, `model` is a list
-    of models that are judged as one firmware. A model that doesn't fit is no error: see `.fits`.
-    """
-    chosen = Options.of(**options)
-    sources = as_list(model)
-    if not sources or (len(sources) > 1 and together is None):
-        raise MicrortError("check takes one model, or several with together=; see also `sweep`")
-    mode = parse_choice("together", together, Together) if together else None
-    models = [load(source, chosen.shapes) for source in sources]
-    [report] = against_baselines([verdict(models, chosen, mode)])
-    assert isinstance(report, Report)
-    return report
 
 
 def verdict(
