@@ -1,6 +1,7 @@
 """The mechanism of element-wise operators: each gives a formula, and this makes it a kernel."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from micrort.ops.step import Fault, KernelFault, Step, Window
 
 NO_PARAMS = {"unused": 0}  # C's mrt_no_params
 EVERY_BYTE = np.arange(256, dtype=np.uint8)
+_WORTH_A_PAIR_TABLE = 2048  # elements
+_ROW_STARTS = np.arange(256) * 256  # in such a table
 
 
 class Formula(NamedTuple):
@@ -77,9 +80,11 @@ def kernel_of(formula: Formula, site: Site) -> Kernel:
     inputs, output = all_inputs(site), site.output
     varying = [spec for spec in dict.fromkeys(inputs) if not (spec.constant and spec.size == 1)]
     varying = varying or inputs
-    bytewise = [spec.dtype.itemsize for spec in (*varying, output)] == [1, 1]
-    if bytewise and not formula.may_fault:
-        formula, inputs = _tabulate(formula, inputs, varying[0], output), varying
+    if not formula.may_fault and all(spec.dtype.itemsize == 1 for spec in (*varying, output)):
+        if len(varying) == 1:
+            formula, inputs = _tabulate(formula, inputs, varying[0], output), varying
+        elif len(inputs) == 2 and output.size >= _WORTH_A_PAIR_TABLE:
+            formula = formula._replace(compute=partial(_look_up_pairs, formula.compute))
     rows = Window(output.rows)
     layouts = [broadcast.layout(spec.shape, output.shape) for spec in inputs]
 
@@ -116,3 +121,14 @@ def _tabulate(
     return Formula(
         lambda x: table.take(x.view(np.uint8)), "mrt_lookup", {"table": table.view(np.uint8)}
     )
+
+
+def _look_up_pairs(compute: Callable[..., Array], a: Array, b: Array) -> Array:
+    """For numpy alone: one call in place of a formula's dozens."""
+    pairs = _ROW_STARTS.take(a.view(np.uint8)) + b.view(np.uint8)
+    return _pair_table(compute, a.dtype, b.dtype).take(pairs)
+
+
+@lru_cache(maxsize=128)  # more than the nodes that take turns in a run
+def _pair_table(compute: Callable[..., Array], a: np.dtype[Any], b: np.dtype[Any]) -> Array:
+    return compute(EVERY_BYTE.astype(a)[:, None], EVERY_BYTE.astype(b)).astype(np.uint8)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -50,39 +49,42 @@ class View(NamedTuple):
     window: Window
 
 
-class Step(NamedTuple):
+class Step:
     """Work rows [first, last) of one kernel: the numpy form of C's mrt_step."""
 
-    views: Sequence[View]
-    first: int
-    last: int
-    scratch: Array  # bytes
+    __slots__ = ("_rows", "first", "last", "scratch", "views")
+
+    def __init__(self, views: Sequence[View], first: int, last: int, scratch: Array) -> None:
+        self.views, self.first, self.last = views, first, last
+        self.scratch = scratch  # bytes
+        # On small rows, finding them at each run would take as long as the kernel.
+        self._rows: dict[int, tuple[Array, Array | None]] = {}
 
     def span(self, operand: int) -> tuple[int, int]:
         return self.views[operand].window.span(self.first, self.last)
 
     def read(self, operand: int) -> Array:
         """The rows in the operand's window, as [rows, elements]. It may be a copy."""
-        storage, window = self.views[operand]
-        slots, _ = _slots(window, self.first, self.last, len(storage))
-        return storage[slots] if isinstance(slots, slice) else storage.take(slots, 0)
+        rows, slots = self._rows.get(operand) or self._find(operand)
+        return rows if slots is None else rows.take(slots, 0)
 
     def write(self, operand: int, values: Array) -> None:
         """Store the rows in the operand's window, from values of any shape, cast to its type."""
-        storage, window = self.views[operand]
-        ring, length = storage.shape
-        slots, count = _slots(window, self.first, self.last, ring)
-        storage[slots] = values.reshape(count, length)
+        rows, slots = self._rows.get(operand) or self._find(operand)
+        if slots is None:
+            rows[...] = values.reshape(rows.shape)
+        else:
+            rows[slots] = values.reshape(len(slots), rows.shape[1])
 
-
-@lru_cache(maxsize=4096)  # on small rows, this arithmetic would take as long as the kernel
-def _slots(window: Window, first: int, last: int, ring: int) -> tuple[slice | Array, int]:
-    """Where in their ring the rows of a window lie, and how many they are."""
-    low, high = window.span(first, last)
-    start, count = low % ring, high - low
-    if start + count <= ring:
-        return slice(start, start + count), count
-    return np.arange(low, high) % ring, count
+    def _find(self, operand: int) -> tuple[Array, Array | None]:
+        """The window's rows or, where they wrap around, the ring and their places in it."""
+        ring, (low, high) = self.views[operand].storage, self.span(operand)
+        start = low % len(ring)
+        if start + high - low <= len(ring):
+            self._rows[operand] = ring[start : start + high - low], None
+        else:
+            self._rows[operand] = ring, np.arange(low, high) % len(ring)
+        return self._rows[operand]
 
 
 class Fault(IntEnum):

@@ -88,7 +88,7 @@ def _finisher(
     zero_sums = scaling.input_zero * filters.sum(axis=1, dtype=np.int64)
     if image.dtype == np.int8:
         bias = np.zeros(channels, np.int64) + (0 if scaling.bias is None else scaling.bias)
-        largest = np.abs(bias) + 255 * np.abs(filters, dtype=np.int64).sum(axis=1)
+        largest = np.abs(bias) + 255 * np.abs(filters, dtype=np.int16).sum(axis=1, dtype=np.int64)
         if (largest < 2**31 >> np.maximum(scaling.shift, 0, dtype=np.int64)).all():
             return _folded_finisher(scaling, bias - zero_sums, width)
     return lambda sums: scaling.finish(sums.reshape(-1, channels).astype(np.int64) - zero_sums)

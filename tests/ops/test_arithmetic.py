@@ -27,3 +27,11 @@ def test_multipliers_have_tflms_last_bits(op):
         inputs = [builder.input(values.shape, "int16", each) for each in (a, b)]
         builder.op(op, inputs, quantization=result)
         assert_equals_tflm(builder.to_bytes(), [[values, random.permutation(values)]])
+
+
+@pytest.mark.parametrize("op", ["SUB", "MUL", "MAXIMUM", "LESS"])
+def test_every_pair_of_bytes_by_broadcasting(op):
+    builder, every = Builder(), np.arange(-128, 128).astype(np.int8)
+    inputs = [builder.input(shape, "int8", Quantization(0.1, 7)) for shape in ((256, 1), (1, 256))]
+    builder.op(op, inputs, dtype="bool" if op == "LESS" else None)
+    assert_equals_tflm(builder.to_bytes(), [[every[:, None], every[None]]])
