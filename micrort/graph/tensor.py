@@ -135,10 +135,12 @@ class TensorSpec:
             return np.asarray(real).astype(self.dtype)
         scales, points = self._channel_parameters()
         with np.errstate(over="ignore", invalid="ignore"):
-            steps = (np.asarray(real, np.float32) / scales).astype(np.float64)
-        steps = np.nan_to_num(np.trunc(steps + np.copysign(0.5, steps)))
+            steps = np.array(np.asarray(real, np.float32) / scales, np.float64)
+        steps += np.copysign(0.5, steps)  # in place from here on: weights can be large
+        np.nan_to_num(np.trunc(steps, out=steps), copy=False)
+        steps += points
         limits = np.iinfo(self.dtype)
-        return np.asarray(np.clip(steps + points, limits.min, limits.max)).astype(self.dtype)
+        return steps.clip(limits.min, limits.max, out=steps).astype(self.dtype)
 
     def _channel_parameters(self) -> tuple[Array, Array]:
         assert self.quantization is not None
