@@ -36,7 +36,7 @@ def chain(kernels: Sequence[Kernel], target: Target) -> Kernel:
 
     def compute(step: Step) -> None:
         for kernel, pick in zip(kernels, picks, strict=True):
-            kernel.compute(step._replace(views=[step.views[index] for index in pick]))
+            kernel.compute(step.picking(pick))
 
     links = [
         {"call": kernel, "views": np.array(pick, np.int32), "view_count": len(pick)}

@@ -76,6 +76,13 @@ class Step:
         else:
             rows[slots] = values.reshape(len(slots), rows.shape[1])
 
+    def picking(self, operands: Sequence[int]) -> Step:
+        """The same step for a kernel that has only some of the operands."""
+        step = Step([self.views[each] for each in operands], self.first, self.last, self.scratch)
+        for position, each in enumerate(operands):
+            step._rows[position] = self._rows.get(each) or self._find(each)
+        return step
+
     def _find(self, operand: int) -> tuple[Array, Array | None]:
         """The window's rows or, where they wrap around, the ring and their places in it."""
         ring, (low, high) = self.views[operand].storage, self.span(operand)
