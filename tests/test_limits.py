@@ -144,6 +144,16 @@ def test_an_empty_tensor_is_one_row_however_long_its_other_axes(op):
     assert simulator.run(np.empty(x.shape, np.float32))[0].shape == x.shape
 
 
+def test_an_empty_tensor_has_a_limit_on_its_other_axes():
+    builder = micrort.Builder()
+    x = builder.input((0, 2, 1, 2), "float32")
+    builder.op("BATCH_TO_SPACE_ND", [x, [2**31 - 1] * 2, [[0, 0], [0, 0]]], shape=(0, 1, 1, 2))
+    with pytest.raises(micrort.ModelError, match="larger than any memory"):
+        builder.build()
+    with pytest.raises(micrort.MicrortError, match="beyond any memory"):
+        micrort.Arena(64).tensor((0, 2**40, 2**40), "int8")
+
+
 def test_a_simulated_arena_has_a_limit():
     builder = micrort.Builder()
     builder.op("RELU", [builder.input((1, 2**30 + 4))])

@@ -1,5 +1,6 @@
 """Checks on the shapes, types, axes and values that users give, and conversion between types."""
 
+import math
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -18,6 +19,8 @@ def as_shape(shape: int | Iterable[int]) -> Shape:
         raise MicrortError(f"shape {lengths} has a negative length")
     if len(lengths) > limits.RANK:
         raise MicrortError(f"shape {lengths} has more than {limits.RANK} dimensions")
+    if 0 in lengths and math.prod(filter(None, lengths)) > limits.TENSOR_ELEMENTS:
+        raise MicrortError(f"shape {lengths} is empty, but its other lengths are beyond any memory")
     return lengths
 
 

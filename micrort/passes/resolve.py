@@ -97,7 +97,8 @@ class _Resolver:
     def _settle(self, draft: Draft, node: Node, once: bool) -> None:
         """Give the node's outputs their shapes, and add it unless they become constants."""
         for index, shape in zip(node.outputs, ops.infer(draft.site(node)), strict=True):
-            if math.prod(shape) * draft.tensors[index].dtype.itemsize > limits.TENSOR_BYTES:
+            span = math.prod(filter(None, shape))  # numpy bounds that of an empty array too
+            if span * draft.tensors[index].dtype.itemsize > limits.TENSOR_BYTES:
                 raise Unsupported(f"its output {list(shape)} is larger than any memory")
             draft.reshape(index, shape)
         site = draft.site(node)
