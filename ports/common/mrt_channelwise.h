@@ -29,11 +29,11 @@ MRT_INLINE int32_t mrt_list_taps(const mrt_channelwise_params *p, const mrt_rows
     const int32_t column = across.origin * g->in_c + across.first * gap;
     const int32_t padded = width < g->filter_w || rows->inside < g->filter_h;
     int32_t offset = rows->offset;
-    for (int32_t t = padded ? g->filter_h * g->filter_w : 0; t > 0; t--) {
+    MRT_ROLLED for (int32_t t = padded ? g->filter_h * g->filter_w : 0; t > 0; t--) {
         taps[t - 1] = p->padding;
     }
-    for (int32_t i = 0; i < rows->inside; i++) {
-        for (int32_t j = 0; j < width; j++) {
+    MRT_ROLLED for (int32_t i = 0; i < rows->inside; i++) {
+        MRT_ROLLED for (int32_t j = 0; j < width; j++) {
             taps[(rows->above + i) * g->filter_w + across.first + j] =
                 rows->base + (offset + column + j * gap);
         }

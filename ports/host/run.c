@@ -24,7 +24,7 @@ static int32_t mrt_run(const mrt_bound_step *steps, int32_t start, int32_t stop)
     return -1;
 }
 
-/* Bytes that move for each sample. An end in a stack of samples advances; one in the arena stays. */
+/* Bytes that move for each sample. An end in a stack of samples advances; an arena's stays. */
 typedef struct {
     uint8_t *to;
     size_t to_advance;
@@ -68,7 +68,8 @@ static const char *mrt_host_port(void)
     int basic[4], extended[4];
     __cpuid(basic, 1);
     __cpuidex(extended, 7, 0);
-    const int fma = basic[2] >> 12 & 1, saves_state = basic[2] >> 27 & 1, avx2 = extended[1] >> 5 & 1;
+    const int fma = basic[2] >> 12 & 1, saves_state = basic[2] >> 27 & 1;
+    const int avx2 = extended[1] >> 5 & 1;
     return fma && avx2 && saves_state && (_xgetbv(0) & 6) == 6 ? "avx2" : "portable";
 #else
     return "portable";

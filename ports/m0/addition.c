@@ -16,7 +16,7 @@ MRT_APART void mrt_m0_add_run(const mrt_addition_params *MRT_RESTRICT p, const i
     scaling.high = p->output.high;
     for (int32_t at = 0; at < count; at += MRT_SUMS) {
         const int32_t some = mrt_min(count - at, MRT_SUMS);
-        for (int32_t i = 0; i < some; i++) {
+        MRT_ROLLED for (int32_t i = 0; i < some; i++) {
             sums[i] = mrt_add_terms(p, fine[at + i], coarse[at + i]);
         }
         mrt_m0_finish(&scaling, 0, sums, some, out + at);

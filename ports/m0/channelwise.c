@@ -35,10 +35,10 @@ MRT_APART void mrt_m0_max_pool_run(const mrt_channelwise_params *p, const int8_t
 {
     const int32_t channels = p->shape.in_c, advance = p->shape.stride_w * channels;
     const int8_t *const *const end = taps + p->shape.filter_h * p->shape.filter_w;
-    for (int32_t x = 0; x < pixels; x++) {
+    MRT_ROLLED for (int32_t x = 0; x < pixels; x++) {
         for (int32_t at = x * advance; at < x * advance + channels; at++) {
             int32_t largest = p->low;
-            for (const int8_t *const *tap = taps; tap != end; tap++) {
+            MRT_ROLLED for (const int8_t *const *tap = taps; tap != end; tap++) {
                 largest = mrt_max(largest, (*tap)[at]);
             }
             *out++ = (int8_t)mrt_min(largest, p->high);

@@ -50,7 +50,7 @@ MRT_KERNEL(mrt_broadcast, mrt_broadcast_params)
                 uint8_t *start = view->ring == 1 ? view->base : (uint8_t *)mrt_row(view, row);
                 start += mrt_axes_offset(&operand->runs, run);
                 if (operand->stays) {
-                    for (int32_t i = 0; i < p->piece * operand->item_bytes; i++) {
+                    MRT_ROLLED for (int32_t i = 0; i < p->piece * operand->item_bytes; i++) {
                         copy->bytes[i] = start[i & (operand->item_bytes - 1)];
                     }
                     start = (copy++)->bytes;
@@ -60,7 +60,7 @@ MRT_KERNEL(mrt_broadcast, mrt_broadcast_params)
                 views[k].ring = 1;
             }
             for (int32_t left = p->run_length; left > 0; left -= p->piece) {
-                for (int32_t k = 0; k < p->operand_count; k++) {
+                MRT_ROLLED for (int32_t k = 0; k < p->operand_count; k++) {
                     views[k].base += p->operands[k].stays ? 0 : views[k].pitch;
                     views[k].pitch = mrt_min(left, p->piece) * p->operands[k].item_bytes;
                 }

@@ -54,7 +54,7 @@ MRT_KERNEL(mrt_chain, mrt_chain_params)
     mrt_step inner;
     mrt_inherit(&inner, step, views);
     for (const mrt_link *link = p->links; link < p->links + p->link_count; link++) {
-        for (int32_t i = 0; i < link->view_count; i++) {
+        MRT_ROLLED for (int32_t i = 0; i < link->view_count; i++) {
             const mrt_view *view = &step->views[link->views[i]];
             views[i].base = view->base;
             views[i].pitch = view->pitch;
@@ -75,7 +75,7 @@ MRT_KERNEL(mrt_routine, mrt_routine_params)
     inner.scratch += p->stage_scratch;
     for (int32_t turn = 0; turn < p->repeat && !*step->fault; turn++) {
         for (const mrt_stage *stage = p->stages; stage < p->stages + p->stage_count; stage++) {
-            for (int32_t i = 0; i < stage->slot_count; i++) {
+            MRT_ROLLED for (int32_t i = 0; i < stage->slot_count; i++) {
                 const mrt_slot *slot = &stage->slots[i];
                 uint8_t *base = slot->view < 0 ? step->scratch : step->views[slot->view].base;
                 views[i].base = base + slot->offset + (ptrdiff_t)turn * slot->advance;

@@ -49,7 +49,7 @@ MRT_FUNCTION int mrt_run_body(const mrt_control_params *p, int32_t number, const
     inner.fault = status;
     for (int32_t at = 0; at < body->step_count && !status[MRT_STATUS_FAULT]; at++) {
         const mrt_body_job *job = &body->jobs[body->steps[at].job];
-        for (int32_t i = 0; i < job->slot_count; i++) {
+        MRT_ROLLED for (int32_t i = 0; i < job->slot_count; i++) {
             const mrt_body_slot *slot = &job->slots[i];
             views[i].base = slot->view == MRT_BODY_FLAG     ? &flag
                             : slot->view == MRT_BODY_MEMORY ? memory + slot->offset

@@ -44,7 +44,7 @@ MRT_FUNCTION const uint8_t *mrt_picked(const mrt_gather_params *p, const mrt_ste
     const int32_t plane = number / p->picks;
     const int32_t first = (plane / p->outer * p->picks + number % p->picks) * p->depth;
     int32_t at = plane % p->row_planes;
-    for (int32_t axis = 0; axis < p->depth; axis++) {
+    MRT_ROLLED for (int32_t axis = 0; axis < p->depth; axis++) {
         const int64_t index = mrt_index(&step->views[1], p->wide, first + axis);
         if (index < 0 || index >= p->lengths[axis]) {
             *step->fault = MRT_FAULT_INDEX;
@@ -80,7 +80,7 @@ MRT_KERNEL(mrt_gather_floats, mrt_gather_params)
             if (!from) {
                 return;
             }
-            for (int32_t c = 0; c < p->slice_bytes; c++) {
+            MRT_ROLLED for (int32_t c = 0; c < p->slice_bytes; c++) {
                 *to++ = (float)from[c] * p->scale;
             }
         }
@@ -91,7 +91,7 @@ MRT_KERNEL(mrt_gather_floats, mrt_gather_params)
 MRT_KERNEL(mrt_slice_at, mrt_placed_params)
 {
     const uint8_t *from = step->views[0].base;
-    for (int32_t i = 0; i < p->rank; i++) {
+    MRT_ROLLED for (int32_t i = 0; i < p->rank; i++) {
         const mrt_placed_axis *axis = &p->axes[i];
         const int64_t start = mrt_index(&step->views[1], p->wide, i);
         const int64_t size = mrt_index(&step->views[2], p->wide, i);
@@ -112,7 +112,7 @@ MRT_KERNEL(mrt_update_at, mrt_placed_params)
     if (to != step->views[0].base) {
         mrt_copy_bytes(to, step->views[0].base, step->views[3].pitch);
     }
-    for (int32_t i = 0; i < p->rank; i++) {
+    MRT_ROLLED for (int32_t i = 0; i < p->rank; i++) {
         const int64_t start = mrt_index(&step->views[2], p->wide, i);
         const int32_t room = p->axes[i].room;
         to += (start < 0 ? 0 : start > room ? room : (int32_t)start) * p->axes[i].stride;
@@ -125,9 +125,10 @@ MRT_KERNEL(mrt_broadcast_args, mrt_broadcast_args_params)
 {
     const int32_t rank = mrt_max(p->left, p->right);
     void *out = step->views[2].base;
-    for (int32_t back = 1; back <= rank; back++) {
+    MRT_ROLLED for (int32_t back = 1; back <= rank; back++) {
         const int64_t a = back > p->left ? 1 : mrt_index(&step->views[0], p->wide, p->left - back);
-        const int64_t b = back > p->right ? 1 : mrt_index(&step->views[1], p->wide, p->right - back);
+        const int64_t b =
+            back > p->right ? 1 : mrt_index(&step->views[1], p->wide, p->right - back);
         if (a != b && a != 1 && b != 1) {
             *step->fault = MRT_FAULT_DOMAIN;
             return;

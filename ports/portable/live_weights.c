@@ -1,5 +1,6 @@
 /* Convolutions whose weights are a tensor. Views: input, output, weights and, maybe, bias. */
-#include "mrt_convolve.h"
+#include "mrt_geometry.h"
+#include "mrt_scaling.h"
 
 typedef struct {
     mrt_geometry shape;
@@ -14,6 +15,42 @@ typedef struct {
     int32_t has_bias;
     mrt_float_scaling scaling;
 } mrt_live_conv_f32_params;
+
+/* Each kind is a grouped convolution, and they differ only in where a weight lies: that of output
+ * channel c, tap t and input channel d of the group is at c * channel_step + t * tap_step + d.
+ * A sum begins at `start`, an expression in c. */
+#define MRT_CONVOLVE(type, weight_type, sum_type, zero, finish, weights, start, groups,          \
+                     channel_step, tap_step)                                                     \
+    const mrt_geometry *g = &p->shape;                                                           \
+    const int32_t depth = g->in_c / (groups), group_size = g->out_c / (groups);                  \
+    for (int32_t y = step->first; y < step->last; y++) {                                         \
+        const mrt_taps down = mrt_taps_down(g, y);                                               \
+        type *out = (type *)mrt_row(&step->views[1], y);                                         \
+        for (int32_t x = 0; x < g->out_w; x++) {                                                 \
+            const mrt_taps across = mrt_taps_across(g, x);                                       \
+            for (int32_t c = 0, group_start = 0, left = group_size; c < g->out_c; c++) {         \
+                sum_type sum = (start);                                                          \
+                for (int32_t i = down.first; i < down.last; i++) {                               \
+                    const type *row =                                                            \
+                        (const type *)mrt_row(&step->views[0], down.origin + i * g->dilation_h); \
+                    MRT_ROLLED for (int32_t j = across.first; j < across.last; j++) {            \
+                        const type *in =                                                         \
+                            row + (across.origin + j * g->dilation_w) * g->in_c + group_start;   \
+                        const weight_type *w =                                                   \
+                            (weights) + c * (channel_step) + (i * g->filter_w + j) * (tap_step); \
+                        MRT_ROLLED for (int32_t d = 0; d < depth; d++) {                         \
+                            sum += (sum_type)((in[d] - (zero)) * w[d]);                          \
+                        }                                                                        \
+                    }                                                                            \
+                }                                                                                \
+                *out++ = (type)finish(&p->scaling, sum, c);                                      \
+                if (--left == 0) {                                                               \
+                    left = group_size;                                                           \
+                    group_start += depth;                                                        \
+                }                                                                                \
+            }                                                                                    \
+        }                                                                                        \
+    }
 
 #define MRT_LIVE_CONV(type, weight_type, sum_type, zero, finish, channel_bias)              \
     const weight_type *weights = (const weight_type *)mrt_row(&step->views[2], 0);          \

@@ -80,25 +80,25 @@ MRT_FUNCTION float mrt_lstm_unit_f32(float clip, const float *gates, float *cell
                         unit)
 
 /* `update` is an expression in `gates`, `cell` and `unit`. */
-#define MRT_LSTM(suffix, type, cell_type, gate_type, input_zero, hidden_zero, update)           \
-    const int32_t depth = p->sizes.depth, units = p->sizes.units, lines = p->sizes.lines;       \
-    for (int32_t row = step->first; row < step->last; row++) {                                  \
-        for (int32_t line = 0; line < lines; line++) {                                          \
-            const int32_t at = (row / p->sizes.steps + line) * units;                           \
-            const type *in = (const type *)mrt_row(&step->views[0], row) + line * depth;        \
-            type *out = (type *)mrt_row(&step->views[1], row) + line * units;                   \
-            type *hidden = (type *)mrt_row(&step->views[2], 0) + at;                            \
-            cell_type *cell = (cell_type *)mrt_row(&step->views[3], 0) + at;                    \
-            for (int32_t unit = 0; unit < units; unit++) {                                      \
-                gate_type gates[4];                                                             \
-                for (int32_t i = 0; i < 4; i++) {                                               \
-                    gates[i] = MRT_PROJECT(suffix, p->of_input[i], in, input_zero, depth) +     \
+#define MRT_LSTM(suffix, type, cell_type, gate_type, input_zero, hidden_zero, update)            \
+    const int32_t depth = p->sizes.depth, units = p->sizes.units, lines = p->sizes.lines;        \
+    for (int32_t row = step->first; row < step->last; row++) {                                   \
+        for (int32_t line = 0; line < lines; line++) {                                           \
+            const int32_t at = (row / p->sizes.steps + line) * units;                            \
+            const type *in = (const type *)mrt_row(&step->views[0], row) + line * depth;         \
+            type *out = (type *)mrt_row(&step->views[1], row) + line * units;                    \
+            type *hidden = (type *)mrt_row(&step->views[2], 0) + at;                             \
+            cell_type *cell = (cell_type *)mrt_row(&step->views[3], 0) + at;                     \
+            for (int32_t unit = 0; unit < units; unit++) {                                       \
+                gate_type gates[4];                                                              \
+                for (int32_t i = 0; i < 4; i++) {                                                \
+                    gates[i] = MRT_PROJECT(suffix, p->of_input[i], in, input_zero, depth) +      \
                                MRT_PROJECT(suffix, p->of_hidden[i], hidden, hidden_zero, units); \
-                }                                                                               \
-                out[unit] = (type)(update);                                                     \
-            }                                                                                   \
-            mrt_copy_bytes((uint8_t *)hidden, (uint8_t *)out, units * (int32_t)sizeof(type));   \
-        }                                                                                       \
+                }                                                                                \
+                out[unit] = (type)(update);                                                      \
+            }                                                                                    \
+            mrt_copy_bytes((uint8_t *)hidden, (uint8_t *)out, units * (int32_t)sizeof(type));    \
+        }                                                                                        \
     }
 
 MRT_KERNEL(mrt_lstm_s8, mrt_lstm_params)

@@ -28,30 +28,30 @@ typedef struct {
 } mrt_matmul_f32_params;
 
 /* `term` is an expression in the two elements, a and b. */
-#define MRT_MATMUL(type, sum_type, term, finish)                                              \
-    const mrt_matmul_layout *m = &p->layout;                                                  \
-    for (int32_t row = step->first; row < step->last; row++) {                                \
-        type *out = (type *)mrt_row(&step->views[2], row);                                    \
-        for (int32_t line = row * m->lines; line < (row + 1) * m->lines; line++) {            \
-            const type *right = (const type *)mrt_row(&step->views[1], 0);                    \
-            int32_t at = 0;                                                                   \
-            for (int32_t i = m->axis_count - 1, rest = line; i >= 0; i--) {                   \
-                at += rest % m->axes[i].length * m->axes[i].left_stride;                      \
-                right += rest % m->axes[i].length * m->axes[i].right_stride;                  \
-                rest /= m->axes[i].length;                                                    \
-            }                                                                                 \
-            const type *left =                                                                \
-                (const type *)mrt_row(&step->views[0], at / m->left_row) + at % m->left_row;  \
-            for (int32_t j = 0; j < m->columns; j++) {                                        \
-                sum_type sum = 0;                                                             \
-                for (int32_t k = 0; k < m->depth; k++) {                                      \
-                    const type a = left[k * m->left_step];                                    \
-                    const type b = right[j * m->column_step + k * m->right_step];             \
-                    sum += (sum_type)(term);                                                  \
-                }                                                                             \
-                *out++ = (type)finish(&p->scaling, sum, j);                                   \
-            }                                                                                 \
-        }                                                                                     \
+#define MRT_MATMUL(type, sum_type, term, finish)                                             \
+    const mrt_matmul_layout *m = &p->layout;                                                 \
+    for (int32_t row = step->first; row < step->last; row++) {                               \
+        type *out = (type *)mrt_row(&step->views[2], row);                                   \
+        for (int32_t line = row * m->lines; line < (row + 1) * m->lines; line++) {           \
+            const type *right = (const type *)mrt_row(&step->views[1], 0);                   \
+            int32_t at = 0;                                                                  \
+            MRT_ROLLED for (int32_t i = m->axis_count - 1, rest = line; i >= 0; i--) {       \
+                at += rest % m->axes[i].length * m->axes[i].left_stride;                     \
+                right += rest % m->axes[i].length * m->axes[i].right_stride;                 \
+                rest /= m->axes[i].length;                                                   \
+            }                                                                                \
+            const type *left =                                                               \
+                (const type *)mrt_row(&step->views[0], at / m->left_row) + at % m->left_row; \
+            MRT_ROLLED for (int32_t j = 0; j < m->columns; j++) {                            \
+                sum_type sum = 0;                                                            \
+                MRT_ROLLED for (int32_t k = 0; k < m->depth; k++) {                          \
+                    const type a = left[k * m->left_step];                                   \
+                    const type b = right[j * m->column_step + k * m->right_step];            \
+                    sum += (sum_type)(term);                                                 \
+                }                                                                            \
+                *out++ = (type)finish(&p->scaling, sum, j);                                  \
+            }                                                                                \
+        }                                                                                    \
     }
 
 MRT_KERNEL(mrt_matmul_s8, mrt_matmul_params)

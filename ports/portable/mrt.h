@@ -19,6 +19,12 @@
 #endif
 /* A helper that costs no flash unless a kernel in use calls it. */
 #define MRT_FUNCTION static inline MRT_UNUSED
+/* Before a small loop. For a Cortex-M, clang would unroll it, and double a kernel's flash. */
+#if defined(__clang__) && defined(__arm__)
+#define MRT_ROLLED _Pragma("clang loop unroll(disable)")
+#else
+#define MRT_ROLLED
+#endif
 
 enum { MRT_FAULT_INDEX = 1, MRT_FAULT_ITERATIONS = 2, MRT_FAULT_DOMAIN = 3 };
 
@@ -64,7 +70,7 @@ typedef struct {
 MRT_INLINE int32_t mrt_slot_of(const mrt_view *view, int32_t row)
 {
 #if defined(__arm__) && !defined(__ARM_FEATURE_IDIV)
-    while (row >= view->ring) {
+    MRT_ROLLED while (row >= view->ring) {
         row -= view->ring;
     }
     return row;

@@ -15,7 +15,7 @@ MRT_INLINE int32_t mrt_axes_offset(const mrt_axes *axes, int32_t index)
     const int32_t *axis = axes->pairs;
     uint32_t rest = (uint32_t)index;
     int32_t offset = 0;
-    for (int32_t inner = axes->axis_count - 1; inner > 0; inner--, axis += 2) {
+    MRT_ROLLED for (int32_t inner = axes->axis_count - 1; inner > 0; inner--, axis += 2) {
         offset += (int32_t)(rest % (uint32_t)axis[1]) * axis[0];
         rest /= (uint32_t)axis[1];
     }

@@ -25,12 +25,12 @@ MRT_FUNCTION void mrt_copy_bytes(uint8_t *to, const uint8_t *from, int32_t bytes
 #if defined(__GNUC__)
     typedef uint32_t __attribute__((may_alias)) word;
     if ((((uintptr_t)to | (uintptr_t)from) & 3) == 0) {
-        for (; done < (bytes & ~3); done += 4) {
+        MRT_ROLLED for (; done < (bytes & ~3); done += 4) {
             *(word *)(void *)(to + done) = *(const word *)(const void *)(from + done);
         }
     }
 #endif
-    for (; done < bytes; done++) {
+    MRT_ROLLED for (; done < bytes; done++) {
         to[done] = from[done];
     }
 }
@@ -42,15 +42,15 @@ MRT_FUNCTION void mrt_copy_box(uint8_t *to, const uint8_t *from, const mrt_box *
     const ptrdiff_t in = box->loops[outer].source_stride, out = box->loops[outer].target_stride;
     int32_t turns[MRT_BOX_LOOPS];
     for (int32_t level = 0;;) {
-        for (; level < outer; level++) {
+        MRT_ROLLED for (; level < outer; level++) {
             turns[level] = box->loops[level].length;
         }
         if (run == 1) {
-            for (int32_t i = 0; i < length; i++) {
+            MRT_ROLLED for (int32_t i = 0; i < length; i++) {
                 to[i * out] = from[i * in];
             }
         } else {
-            for (int32_t i = 0; i < length; i++) {
+            MRT_ROLLED for (int32_t i = 0; i < length; i++) {
                 mrt_copy_bytes(to + i * out, from + i * in, run);
             }
         }

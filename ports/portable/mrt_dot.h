@@ -7,7 +7,7 @@
 MRT_FUNCTION uint32_t mrt_dot_s8(const int8_t *in, int32_t zero, const int8_t *w, int32_t count)
 {
     uint32_t sum = 0;
-    for (int32_t i = 0; i < count; i++) {
+    MRT_ROLLED for (int32_t i = 0; i < count; i++) {
         sum += (uint32_t)((int16_t)(in[i] - zero) * w[i]); /* 16 bits let compilers vectorise */
     }
     return sum;
@@ -16,7 +16,7 @@ MRT_FUNCTION uint32_t mrt_dot_s8(const int8_t *in, int32_t zero, const int8_t *w
 MRT_FUNCTION uint64_t mrt_dot_s16(const int16_t *in, int32_t zero, const int8_t *w, int32_t count)
 {
     uint64_t sum = 0;
-    for (int32_t i = 0; i < count; i++) {
+    MRT_ROLLED for (int32_t i = 0; i < count; i++) {
         sum += (uint64_t)((in[i] - zero) * w[i]);
     }
     return sum;
@@ -27,7 +27,7 @@ MRT_FUNCTION float mrt_dot_f32(const float *in, int32_t zero, const float *w, in
 {
     float sum = 0.0f;
     (void)zero;
-    for (int32_t i = 0; i < count; i++) {
+    MRT_ROLLED for (int32_t i = 0; i < count; i++) {
         sum += in[i] * w[i];
     }
     return sum;

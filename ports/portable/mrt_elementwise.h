@@ -19,15 +19,15 @@ typedef struct {
 
 /* Stores `expression` for each element of the output; it sees `row` and the element's index `i`.
  * `sources` declares the inputs' pointers for that row. */
-#define MRT_EACH(inputs, out_type, sources, expression)                                          \
-    const int32_t width = step->views[inputs].pitch / (int32_t)sizeof(out_type);                 \
-    (void)p;                                                                                     \
-    for (int32_t row = step->first; row < step->last; row++) {                                   \
-        out_type *out = (out_type *)mrt_row(&step->views[inputs], row);                          \
-        sources                                                                                  \
-        for (int32_t i = 0; i < width; i++) {                                                    \
-            out[i] = (out_type)(expression);                                                     \
-        }                                                                                        \
+#define MRT_EACH(inputs, out_type, sources, expression)                          \
+    const int32_t width = step->views[inputs].pitch / (int32_t)sizeof(out_type); \
+    (void)p;                                                                     \
+    MRT_ROLLED for (int32_t row = step->first; row < step->last; row++) {        \
+        out_type *out = (out_type *)mrt_row(&step->views[inputs], row);          \
+        sources                                                                  \
+        MRT_ROLLED for (int32_t i = 0; i < width; i++) {                         \
+            out[i] = (out_type)(expression);                                     \
+        }                                                                        \
     }
 
 #define MRT_SOURCE(type, name, view) \

@@ -24,7 +24,7 @@ MRT_FUNCTION int32_t mrt_saturating_shift(int32_t x, int32_t shift)
 MRT_FUNCTION int32_t mrt_leading_zeros(uint32_t x)
 {
     int32_t count = 0;
-    for (; x < 0x80000000u; x <<= 1) {
+    MRT_ROLLED for (; x < 0x80000000u; x <<= 1) {
         count++;
     }
     return count;

@@ -24,9 +24,10 @@ MRT_INLINE mrt_taps mrt_taps_inside(int32_t origin, int32_t taps, int32_t dilati
     inside.origin = origin;
     inside.first = 0;
     inside.last = taps;
-    while (inside.first < taps && origin + inside.first * dilation < 0) {
+    MRT_ROLLED while (inside.first < taps && origin + inside.first * dilation < 0) {
         inside.first++;
     }
+    MRT_ROLLED
     while (inside.last > inside.first && origin + (inside.last - 1) * dilation >= length) {
         inside.last--;
     }

@@ -67,10 +67,10 @@ MRT_FUNCTION float mrt_fmod(float x, float y)
     if (rest < divisor) {
         return x;
     }
-    while (part + part <= rest) {
+    MRT_ROLLED while (part + part <= rest) {
         part += part;
     }
-    for (; part > divisor; part *= 0.5f) {
+    MRT_ROLLED for (; part > divisor; part *= 0.5f) {
         rest -= part <= rest ? part : 0.0f;
     }
     return mrt_with_sign(divisor <= rest ? rest - divisor : rest, x);
@@ -88,14 +88,14 @@ MRT_FUNCTION float mrt_sqrt(float x)
     int32_t exponent = (int32_t)(number.bits >> 23);
     uint32_t rest = number.bits & 0x7FFFFFu;
     if (exponent == 0) {
-        for (exponent = 1; rest < 0x800000u; exponent--) {
+        MRT_ROLLED for (exponent = 1; rest < 0x800000u; exponent--) {
             rest <<= 1;
         }
     }
     exponent -= 127;
     rest = (rest | 0x800000u) << (1 + (exponent & 1));
     uint32_t root = 0; /* 25 bits: the last decides the rounding, and a tie cannot occur */
-    for (uint32_t bit = 1u << 24; bit != 0; bit >>= 1, rest <<= 1) {
+    MRT_ROLLED for (uint32_t bit = 1u << 24; bit != 0; bit >>= 1, rest <<= 1) {
         if (2 * root + bit <= rest) {
             rest -= 2 * root + bit;
             root += bit;

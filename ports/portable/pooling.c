@@ -60,53 +60,53 @@ MRT_INLINE float mrt_pool_f32_finish(const mrt_pool_f32_params *p, float total, 
 }
 
 /* A step's rows are the output's. */
-#define MRT_POOL(type, total_type, kind)                                                         \
-    const mrt_geometry *g = &p->shape;                                                           \
-    const int32_t method = p->method, channels = g->in_c;                                        \
-    for (int32_t y = step->first; y < step->last; y++) {                                         \
-        const int32_t origin_y = y * g->stride_h - g->pad_top;                                   \
-        const int32_t top = mrt_max(origin_y, 0);                                                \
-        const int32_t bottom = mrt_min(origin_y + g->filter_h, g->in_h);                         \
-        type *out = (type *)mrt_row(&step->views[1], y);                                         \
-        for (int32_t x = 0; x < g->out_w; x++) {                                                 \
-            const int32_t origin_x = x * g->stride_w - g->pad_left;                              \
-            const int32_t left = mrt_max(origin_x, 0);                                           \
-            const int32_t width = mrt_min(origin_x + g->filter_w, g->in_w) - left;               \
-            for (int32_t c = 0; c < channels; c++) {                                             \
-                total_type total = kind##_start(method);                                         \
-                for (int32_t i = top; i < bottom; i++) {                                         \
-                    const type *in = (const type *)mrt_row(&step->views[0], i);                  \
-                    for (int32_t j = left; j < left + width; j++) {                              \
-                        total = kind##_take(method, total, in[j * channels + c]);                \
-                    }                                                                            \
-                }                                                                                \
-                *out++ = (type)kind##_finish(p, total, (bottom - top) * width);                  \
-            }                                                                                    \
-        }                                                                                        \
+#define MRT_POOL(type, total_type, kind)                                           \
+    const mrt_geometry *g = &p->shape;                                             \
+    const int32_t method = p->method, channels = g->in_c;                          \
+    for (int32_t y = step->first; y < step->last; y++) {                           \
+        const int32_t origin_y = y * g->stride_h - g->pad_top;                     \
+        const int32_t top = mrt_max(origin_y, 0);                                  \
+        const int32_t bottom = mrt_min(origin_y + g->filter_h, g->in_h);           \
+        type *out = (type *)mrt_row(&step->views[1], y);                           \
+        for (int32_t x = 0; x < g->out_w; x++) {                                   \
+            const int32_t origin_x = x * g->stride_w - g->pad_left;                \
+            const int32_t left = mrt_max(origin_x, 0);                             \
+            const int32_t width = mrt_min(origin_x + g->filter_w, g->in_w) - left; \
+            MRT_ROLLED for (int32_t c = 0; c < channels; c++) {                    \
+                total_type total = kind##_start(method);                           \
+                MRT_ROLLED for (int32_t i = top; i < bottom; i++) {                \
+                    const type *in = (const type *)mrt_row(&step->views[0], i);    \
+                    MRT_ROLLED for (int32_t j = left; j < left + width; j++) {     \
+                        total = kind##_take(method, total, in[j * channels + c]);  \
+                    }                                                              \
+                }                                                                  \
+                *out++ = (type)kind##_finish(p, total, (bottom - top) * width);    \
+            }                                                                      \
+        }                                                                          \
     }
 
 /* A step's rows are the input's; the last step writes the one output pixel. */
-#define MRT_GLOBAL_POOL(type, total_type, kind)                                                  \
-    const mrt_geometry *g = &p->shape;                                                           \
-    const int32_t method = p->method, channels = g->in_c;                                        \
-    const int32_t height = mrt_min(g->in_h, g->filter_h - g->pad_top);                           \
-    const int32_t width = mrt_min(g->in_w, g->filter_w - g->pad_left);                           \
-    total_type *totals = (total_type *)mrt_row(&step->views[2], 0);                              \
-    for (int32_t y = step->first; y < step->last; y++) {                                         \
-        const type *in = (const type *)mrt_row(&step->views[0], y);                              \
-        for (int32_t c = 0; c < channels; c++) {                                                 \
-            total_type total = y == 0 ? kind##_start(method) : totals[c];                        \
-            for (int32_t j = 0; j < width; j++) {                                                \
-                total = kind##_take(method, total, in[j * channels + c]);                        \
-            }                                                                                    \
-            totals[c] = total;                                                                   \
-        }                                                                                        \
-    }                                                                                            \
-    if (step->last == height) {                                                                  \
-        type *out = (type *)mrt_row(&step->views[1], 0);                                         \
-        for (int32_t c = 0; c < channels; c++) {                                                 \
-            out[c] = (type)kind##_finish(p, totals[c], height * width);                          \
-        }                                                                                        \
+#define MRT_GLOBAL_POOL(type, total_type, kind)                           \
+    const mrt_geometry *g = &p->shape;                                    \
+    const int32_t method = p->method, channels = g->in_c;                 \
+    const int32_t height = mrt_min(g->in_h, g->filter_h - g->pad_top);    \
+    const int32_t width = mrt_min(g->in_w, g->filter_w - g->pad_left);    \
+    total_type *totals = (total_type *)mrt_row(&step->views[2], 0);       \
+    for (int32_t y = step->first; y < step->last; y++) {                  \
+        const type *in = (const type *)mrt_row(&step->views[0], y);       \
+        MRT_ROLLED for (int32_t c = 0; c < channels; c++) {               \
+            total_type total = y == 0 ? kind##_start(method) : totals[c]; \
+            MRT_ROLLED for (int32_t j = 0; j < width; j++) {              \
+                total = kind##_take(method, total, in[j * channels + c]); \
+            }                                                             \
+            totals[c] = total;                                            \
+        }                                                                 \
+    }                                                                     \
+    if (step->last == height) {                                           \
+        type *out = (type *)mrt_row(&step->views[1], 0);                  \
+        MRT_ROLLED for (int32_t c = 0; c < channels; c++) {               \
+            out[c] = (type)kind##_finish(p, totals[c], height * width);   \
+        }                                                                 \
     }
 
 MRT_KERNEL(mrt_pool_s8, mrt_pool_params) { MRT_POOL(int8_t, int32_t, mrt_pool_int) }

@@ -35,29 +35,29 @@ typedef struct {
 } mrt_position_params;
 
 /* An output's `total` goes from `start` through `take`, for each element `x`, to `finish`. */
-#define MRT_REDUCE(type, total_type, start, take, finish)                                        \
-    const mrt_reduction *walk = &p->walk;                                                        \
-    const int32_t carried = walk->carried_rows, stride = walk->run_stride;                       \
-    total_type *totals = carried ? (total_type *)step->views[2].base : NULL;                     \
-    for (int32_t row = step->first; row < step->last; row++) {                                   \
-        const type *in = (const type *)mrt_row(&step->views[0], row);                            \
-        type *out = (type *)mrt_row(&step->views[1], carried ? 0 : row);                         \
-        for (int32_t at = 0; at < walk->outputs; at++) {                                         \
-            const type *first = in + mrt_axes_offset(&walk->kept, at);                           \
-            total_type total = carried && row > 0 ? totals[at] : (total_type)(start);            \
-            for (int32_t run = 0; run < walk->run_count; run++) {                                \
-                const type *from = first + mrt_axes_offset(&walk->runs, run);                    \
-                for (int32_t i = 0; i < walk->run_length; i++) {                                 \
-                    const type x = from[i * stride];                                             \
-                    total = (total_type)(take);                                                  \
-                }                                                                                \
-            }                                                                                    \
-            if (row < carried - 1) {                                                             \
-                totals[at] = total;                                                              \
-            } else {                                                                             \
-                out[at] = (type)(finish);                                                        \
-            }                                                                                    \
-        }                                                                                        \
+#define MRT_REDUCE(type, total_type, start, take, finish)                             \
+    const mrt_reduction *walk = &p->walk;                                             \
+    const int32_t carried = walk->carried_rows, stride = walk->run_stride;            \
+    total_type *totals = carried ? (total_type *)step->views[2].base : NULL;          \
+    for (int32_t row = step->first; row < step->last; row++) {                        \
+        const type *in = (const type *)mrt_row(&step->views[0], row);                 \
+        type *out = (type *)mrt_row(&step->views[1], carried ? 0 : row);              \
+        MRT_ROLLED for (int32_t at = 0; at < walk->outputs; at++) {                   \
+            const type *first = in + mrt_axes_offset(&walk->kept, at);                \
+            total_type total = carried && row > 0 ? totals[at] : (total_type)(start); \
+            MRT_ROLLED for (int32_t run = 0; run < walk->run_count; run++) {          \
+                const type *from = first + mrt_axes_offset(&walk->runs, run);         \
+                MRT_ROLLED for (int32_t i = 0; i < walk->run_length; i++) {           \
+                    const type x = from[i * stride];                                  \
+                    total = (total_type)(take);                                       \
+                }                                                                     \
+            }                                                                         \
+            if (row < carried - 1) {                                                  \
+                totals[at] = total;                                                   \
+            } else {                                                                  \
+                out[at] = (type)(finish);                                             \
+            }                                                                         \
+        }                                                                             \
     }
 
 #define MRT_SUM(type, total_type)                                                                \
@@ -87,24 +87,24 @@ MRT_KERNEL(mrt_reduce_all, mrt_reduce_params) { MRT_REDUCE(uint8_t, uint8_t, 1, 
 MRT_KERNEL(mrt_reduce_any, mrt_reduce_params) { MRT_REDUCE(uint8_t, uint8_t, 0, total || x, total) }
 
 /* `key` turns an element into what is compared. Nothing beats a NaN, and a NaN beats nothing. */
-#define MRT_POSITION(type, key)                                                                  \
-    const int32_t stride = p->walk.run_stride;                                                   \
-    for (int32_t row = step->first; row < step->last; row++) {                                   \
-        const type *in = (const type *)mrt_row(&step->views[0], row);                            \
-        void *out = mrt_row(&step->views[1], row);                                               \
-        for (int32_t at = 0; at < p->walk.outputs; at++) {                                       \
-            const type *from = in + mrt_axes_offset(&p->walk.kept, at);                          \
-            int32_t best = 0;                                                                    \
-            for (int32_t i = 1; i < p->walk.run_length; i++) {                                   \
-                const type x = from[i * stride], leader = from[best * stride];                   \
-                best = (p->greatest ? key(x) > key(leader) : key(x) < key(leader)) ? i : best;   \
-            }                                                                                    \
-            if (p->wide) {                                                                       \
-                ((int64_t *)out)[at] = best;                                                     \
-            } else {                                                                             \
-                ((int32_t *)out)[at] = best;                                                     \
-            }                                                                                    \
-        }                                                                                        \
+#define MRT_POSITION(type, key)                                                                \
+    const int32_t stride = p->walk.run_stride;                                                 \
+    for (int32_t row = step->first; row < step->last; row++) {                                 \
+        const type *in = (const type *)mrt_row(&step->views[0], row);                          \
+        void *out = mrt_row(&step->views[1], row);                                             \
+        MRT_ROLLED for (int32_t at = 0; at < p->walk.outputs; at++) {                          \
+            const type *from = in + mrt_axes_offset(&p->walk.kept, at);                        \
+            int32_t best = 0;                                                                  \
+            MRT_ROLLED for (int32_t i = 1; i < p->walk.run_length; i++) {                      \
+                const type x = from[i * stride], leader = from[best * stride];                 \
+                best = (p->greatest ? key(x) > key(leader) : key(x) < key(leader)) ? i : best; \
+            }                                                                                  \
+            if (p->wide) {                                                                     \
+                ((int64_t *)out)[at] = best;                                                   \
+            } else {                                                                           \
+                ((int32_t *)out)[at] = best;                                                   \
+            }                                                                                  \
+        }                                                                                      \
     }
 
 #define MRT_ITSELF(x) (x)

@@ -30,23 +30,23 @@ MRT_KERNEL(mrt_resize_nearest, mrt_resize_params)
 }
 
 /* `finish` is an expression in `mixed`. */
-#define MRT_BILINEAR(type, sum_type, one, finish)                                               \
-    const mrt_resize_params *g = &p->places;                                                    \
-    for (int32_t y = step->first; y < step->last; y++) {                                        \
-        const sum_type below = p->row_shares[y];                                                \
-        const type *top = (const type *)mrt_row(&step->views[0], g->rows[y]);                   \
-        const type *bottom = (const type *)mrt_row(&step->views[0], g->rows[y] + (below > 0));  \
-        type *out = (type *)mrt_row(&step->views[1], y);                                        \
-        for (int32_t x = 0; x < g->out_w; x++) {                                                \
-            const sum_type right = p->column_shares[x];                                         \
-            const int32_t start = g->columns[x] * g->depth, next = right > 0 ? g->depth : 0;    \
-            for (int32_t c = start; c < start + g->depth; c++) {                                \
-                const sum_type upper = top[c] * (one - right) + top[c + next] * right;          \
-                const sum_type lower = bottom[c] * (one - right) + bottom[c + next] * right;    \
-                const sum_type mixed = upper * (one - below) + lower * below;                   \
-                *out++ = (type)(finish);                                                        \
-            }                                                                                   \
-        }                                                                                       \
+#define MRT_BILINEAR(type, sum_type, one, finish)                                              \
+    const mrt_resize_params *g = &p->places;                                                   \
+    for (int32_t y = step->first; y < step->last; y++) {                                       \
+        const sum_type below = p->row_shares[y];                                               \
+        const type *top = (const type *)mrt_row(&step->views[0], g->rows[y]);                  \
+        const type *bottom = (const type *)mrt_row(&step->views[0], g->rows[y] + (below > 0)); \
+        type *out = (type *)mrt_row(&step->views[1], y);                                       \
+        MRT_ROLLED for (int32_t x = 0; x < g->out_w; x++) {                                    \
+            const sum_type right = p->column_shares[x];                                        \
+            const int32_t start = g->columns[x] * g->depth, next = right > 0 ? g->depth : 0;   \
+            MRT_ROLLED for (int32_t c = start; c < start + g->depth; c++) {                    \
+                const sum_type upper = top[c] * (one - right) + top[c + next] * right;         \
+                const sum_type lower = bottom[c] * (one - right) + bottom[c + next] * right;   \
+                const sum_type mixed = upper * (one - below) + lower * below;                  \
+                *out++ = (type)(finish);                                                       \
+            }                                                                                  \
+        }                                                                                      \
     }
 
 MRT_KERNEL(mrt_resize_bilinear_s8, mrt_bilinear_s8_params)

@@ -34,10 +34,10 @@ typedef struct {
 
 #define MRT_LINE(type, view) ((type *)mrt_row(&step->views[view], row) + at)
 
-#define MRT_FIND_PEAK(type)                 \
-    type peak = in[0];                      \
-    for (int32_t c = 1; c < p->depth; c++) { \
-        peak = in[c] > peak ? in[c] : peak; \
+#define MRT_FIND_PEAK(type)                             \
+    type peak = in[0];                                  \
+    MRT_ROLLED for (int32_t c = 1; c < p->depth; c++) { \
+        peak = in[c] > peak ? in[c] : peak;             \
     }
 
 MRT_INLINE int32_t mrt_gap_in_q5(int32_t gap, int32_t multiplier, int32_t shift)
@@ -64,14 +64,14 @@ MRT_KERNEL(mrt_softmax_s8, mrt_softmax_s8_params)
         void *out = mrt_row(&step->views[1], row);
         MRT_FIND_PEAK(int32_t)
         uint32_t sum = 0;
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             const int32_t term = mrt_gap_exp(in[c] - peak, p->multiplier, p->shift, p->radius);
             sum = mrt_add_term(sum, term, UINT32_MAX);
         }
         const int32_t zeros = mrt_leading_zeros(sum), half = 1 << (p->output_bits - 1);
         const int32_t reciprocal = mrt_one_over_one_plus((int32_t)((sum << zeros) & INT32_MAX));
         const int32_t shift = mrt_min(42 - zeros - p->output_bits, 31);
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             const int32_t term = mrt_gap_exp(in[c] - peak, p->multiplier, p->shift, p->radius);
             const int32_t share = ((mrt_q_mul(reciprocal, term) >> shift) + 1) >> 1;
             const int32_t value = mrt_min(share - half, half - 1);
@@ -91,7 +91,7 @@ MRT_KERNEL(mrt_log_softmax_s8, mrt_log_softmax_s8_params)
         int8_t *out = MRT_LINE(int8_t, 1);
         MRT_FIND_PEAK(int32_t)
         uint32_t sum = 0;
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             const int32_t term = mrt_gap_exp(in[c] - peak, p->multiplier, p->shift, p->radius);
             sum = mrt_add_term(sum, term, INT32_MAX);
         }
@@ -99,7 +99,7 @@ MRT_KERNEL(mrt_log_softmax_s8, mrt_log_softmax_s8_params)
         const int32_t lowest = (int32_t)((uint32_t)log_sum + 0x80000000u);
         const int32_t cut =
             mrt_max(-p->radius - 1, mrt_rescale(lowest, p->back_multiplier, p->back_shift));
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             const int32_t gap = in[c] - peak;
             const uint32_t log_share =
                 (uint32_t)mrt_gap_in_q5(gap, p->multiplier, p->shift) - (uint32_t)log_sum;
@@ -116,7 +116,7 @@ MRT_KERNEL(mrt_softmax_s16, mrt_softmax_s16_params)
         int16_t *out = MRT_LINE(int16_t, 1);
         MRT_FIND_PEAK(int32_t)
         uint32_t sum = 0;
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             const int32_t gap = mrt_rescale(in[c] - peak, p->multiplier, p->shift);
             const int32_t term = mrt_interpolate(mrt_clamp(gap, -65535, 0) + 32767, p->exp_table);
             out[c] = (int16_t)term;
@@ -125,7 +125,7 @@ MRT_KERNEL(mrt_softmax_s16, mrt_softmax_s16_params)
         const int32_t zeros = mrt_leading_zeros(sum);
         const int32_t excess = (int32_t)(((sum << (zeros - 1)) + (1u << 13)) >> 14) - 98304;
         const int32_t reciprocal = mrt_interpolate(mrt_min(excess, 32767), p->reciprocal_table);
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             out[c] = (int16_t)mrt_min((((out[c] * reciprocal) >> (30 - zeros)) + 1) >> 1, 32767);
         }
     }
@@ -138,11 +138,11 @@ MRT_KERNEL(mrt_softmax_f32, mrt_softmax_f32_params)
         float *out = MRT_LINE(float, 1);
         MRT_FIND_PEAK(float)
         float sum = 0.0f;
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             out[c] = mrt_exp((in[c] - peak) * p->beta);
             sum += out[c];
         }
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             out[c] /= sum;
         }
     }
@@ -155,11 +155,11 @@ MRT_KERNEL(mrt_log_softmax_f32, mrt_softmax_f32_params)
         float *out = MRT_LINE(float, 1);
         MRT_FIND_PEAK(float)
         float sum = 0.0f;
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             sum += mrt_exp(in[c] - peak);
         }
         const float log_sum = mrt_log(sum);
-        for (int32_t c = 0; c < p->depth; c++) {
+        MRT_ROLLED for (int32_t c = 0; c < p->depth; c++) {
             out[c] = in[c] - peak - log_sum;
         }
     }

@@ -38,7 +38,7 @@ MRT_INLINE int32_t mrt_add_n_s8_at(const mrt_add_n_params *p, const mrt_view *vi
                                    int32_t i)
 {
     uint32_t sum = 0;
-    for (int32_t k = 0; k < p->count; k++) {
+    MRT_ROLLED for (int32_t k = 0; k < p->count; k++) {
         sum += (uint32_t)(((const int8_t *)mrt_row(&views[k], row))[i] - p->scaling.input_zero);
     }
     return mrt_finish_sum(&p->scaling, sum);
@@ -47,7 +47,7 @@ MRT_INLINE int32_t mrt_add_n_s8_at(const mrt_add_n_params *p, const mrt_view *vi
 MRT_INLINE float mrt_add_n_f32_at(int32_t count, const mrt_view *views, int32_t row, int32_t i)
 {
     float sum = 0.0f;
-    for (int32_t k = 0; k < count; k++) {
+    MRT_ROLLED for (int32_t k = 0; k < count; k++) {
         sum += ((const float *)mrt_row(&views[k], row))[i];
     }
     return sum;
@@ -64,25 +64,25 @@ MRT_KERNEL(mrt_add_n_f32, mrt_add_n_f32_params)
 }
 
 /* `term` is what the element `x` adds, and `finish` what is stored for `sum`. */
-#define MRT_CUMSUM(type, sum_type, term, finish)                                                 \
-    const int32_t length = p->walk.length, inner = p->walk.inner;                                \
-    for (int32_t row = step->first; row < step->last; row++) {                                   \
-        const type *in = (const type *)mrt_row(&step->views[0], row);                            \
-        type *out = (type *)mrt_row(&step->views[1], row);                                       \
-        for (int32_t block = 0; block < p->walk.blocks; block++) {                               \
-            for (int32_t j = 0; j < inner; j++) {                                                \
-                sum_type total = 0;                                                              \
-                for (int32_t i = 0; i < length; i++) {                                           \
-                    const int32_t along = p->walk.reverse ? length - 1 - i : i;                  \
-                    const int32_t at = (block * length + along) * inner + j;                     \
-                    const type x = in[at];                                                       \
-                    const sum_type next = total + (sum_type)(term);                              \
-                    const sum_type sum = p->walk.exclusive ? total : next;                       \
-                    out[at] = (type)(finish);                                                    \
-                    total = next;                                                                \
-                }                                                                                \
-            }                                                                                    \
-        }                                                                                        \
+#define MRT_CUMSUM(type, sum_type, term, finish)                                \
+    const int32_t length = p->walk.length, inner = p->walk.inner;               \
+    for (int32_t row = step->first; row < step->last; row++) {                  \
+        const type *in = (const type *)mrt_row(&step->views[0], row);           \
+        type *out = (type *)mrt_row(&step->views[1], row);                      \
+        for (int32_t block = 0; block < p->walk.blocks; block++) {              \
+            MRT_ROLLED for (int32_t j = 0; j < inner; j++) {                    \
+                sum_type total = 0;                                             \
+                MRT_ROLLED for (int32_t i = 0; i < length; i++) {               \
+                    const int32_t along = p->walk.reverse ? length - 1 - i : i; \
+                    const int32_t at = (block * length + along) * inner + j;    \
+                    const type x = in[at];                                      \
+                    const sum_type next = total + (sum_type)(term);             \
+                    const sum_type sum = p->walk.exclusive ? total : next;      \
+                    out[at] = (type)(finish);                                   \
+                    total = next;                                               \
+                }                                                               \
+            }                                                                   \
+        }                                                                       \
     }
 
 MRT_KERNEL(mrt_cumsum_s8, mrt_cumsum_params)

@@ -31,27 +31,28 @@ typedef struct {
 } mrt_svdf_f32_params;
 
 /* `result` is an expression in `sum` and `unit`. */
-#define MRT_SVDF(suffix, type, state_type, sum_type, input_zero, state_zero, result)           \
-    const mrt_svdf_sizes *n = &p->sizes;                                                       \
-    const type *in = (const type *)mrt_row(&step->views[0], 0);                                \
-    type *out = (type *)mrt_row(&step->views[1], 0);                                           \
-    state_type *history = (state_type *)mrt_row(&step->views[2], 0);                           \
-    for (int32_t item = 0; item < n->batch; item++, in += n->depth) {                          \
-        const type *filter = p->feature_weights;                                               \
-        const state_type *times = p->time_weights;                                             \
-        for (int32_t unit = 0; unit < n->units; unit++) {                                      \
-            sum_type sum = 0;                                                                  \
-            for (int32_t i = 0; i < n->rank; i++, filter += n->depth) {                        \
-                const sum_type feature = mrt_dot_##suffix(in, input_zero, filter, n->depth);   \
-                const state_type newest =                                                      \
-                    (state_type)(mrt_finish_##suffix(&p->features, feature, 0) + state_zero);  \
-                for (int32_t left = n->memory - 1; left >= 0; left--, history++, times++) {    \
-                    *history = left ? history[1] : newest;                                     \
-                    sum += (sum_type)(*history - state_zero) * (sum_type)*times;               \
-                }                                                                              \
-            }                                                                                  \
-            *out++ = (type)(result);                                                           \
-        }                                                                                      \
+#define MRT_SVDF(suffix, type, state_type, sum_type, input_zero, state_zero, result)          \
+    const mrt_svdf_sizes *n = &p->sizes;                                                      \
+    const type *in = (const type *)mrt_row(&step->views[0], 0);                               \
+    type *out = (type *)mrt_row(&step->views[1], 0);                                          \
+    state_type *history = (state_type *)mrt_row(&step->views[2], 0);                          \
+    for (int32_t item = 0; item < n->batch; item++, in += n->depth) {                         \
+        const type *filter = p->feature_weights;                                              \
+        const state_type *times = p->time_weights;                                            \
+        MRT_ROLLED for (int32_t unit = 0; unit < n->units; unit++) {                          \
+            sum_type sum = 0;                                                                 \
+            MRT_ROLLED for (int32_t i = 0; i < n->rank; i++, filter += n->depth) {            \
+                const sum_type feature = mrt_dot_##suffix(in, input_zero, filter, n->depth);  \
+                const state_type newest =                                                     \
+                    (state_type)(mrt_finish_##suffix(&p->features, feature, 0) + state_zero); \
+                MRT_ROLLED                                                                    \
+                for (int32_t left = n->memory - 1; left >= 0; left--, history++, times++) {   \
+                    *history = left ? history[1] : newest;                                    \
+                    sum += (sum_type)(*history - state_zero) * (sum_type)*times;              \
+                }                                                                             \
+            }                                                                                 \
+            *out++ = (type)(result);                                                          \
+        }                                                                                     \
     }
 
 #define MRT_INTEGER_SVDF(state_type)                                                           \

@@ -24,28 +24,28 @@ MRT_INLINE mrt_taps mrt_reaching(int32_t origin, int32_t taps, int32_t stride, i
     return inputs;
 }
 
-#define MRT_TRANSPOSED_CONV(type, weight_type, sum_type, zero, dot, finish)                        \
-    const mrt_geometry *g = &p->shape;                                                             \
-    const weight_type *weights = (const weight_type *)mrt_row(&step->views[2], 0);                 \
-    for (int32_t y = step->first; y < step->last; y++) {                                           \
+#define MRT_TRANSPOSED_CONV(type, weight_type, sum_type, zero, dot, finish)                       \
+    const mrt_geometry *g = &p->shape;                                                            \
+    const weight_type *weights = (const weight_type *)mrt_row(&step->views[2], 0);                \
+    for (int32_t y = step->first; y < step->last; y++) {                                          \
         const mrt_taps down = mrt_reaching(y + g->pad_top, g->filter_h, g->stride_h, g->in_h);    \
-        type *out = (type *)mrt_row(&step->views[1], y);                                           \
-        for (int32_t x = 0; x < g->out_w; x++) {                                                   \
-            const mrt_taps across =                                                                \
-                mrt_reaching(x + g->pad_left, g->filter_w, g->stride_w, g->in_w);                  \
-            for (int32_t c = 0; c < g->out_c; c++) {                                               \
-                sum_type sum = 0;                                                                  \
-                for (int32_t i = down.first; i < down.last; i++) {                                 \
-                    const type *row = (const type *)mrt_row(&step->views[0], i);                   \
-                    const int32_t line = c * g->filter_h + down.origin - i * g->stride_h;          \
-                    for (int32_t j = across.first; j < across.last; j++) {                         \
-                        const int32_t tap = line * g->filter_w + across.origin - j * g->stride_w;  \
-                        sum += dot(row + j * g->in_c, zero, weights + tap * g->in_c, g->in_c);     \
-                    }                                                                              \
-                }                                                                                  \
-                *out++ = (type)finish(&p->scaling, sum, c);                                        \
-            }                                                                                      \
-        }                                                                                          \
+        type *out = (type *)mrt_row(&step->views[1], y);                                          \
+        for (int32_t x = 0; x < g->out_w; x++) {                                                  \
+            const mrt_taps across =                                                               \
+                mrt_reaching(x + g->pad_left, g->filter_w, g->stride_w, g->in_w);                 \
+            for (int32_t c = 0; c < g->out_c; c++) {                                              \
+                sum_type sum = 0;                                                                 \
+                for (int32_t i = down.first; i < down.last; i++) {                                \
+                    const type *row = (const type *)mrt_row(&step->views[0], i);                  \
+                    const int32_t line = c * g->filter_h + down.origin - i * g->stride_h;         \
+                    MRT_ROLLED for (int32_t j = across.first; j < across.last; j++) {             \
+                        const int32_t tap = line * g->filter_w + across.origin - j * g->stride_w; \
+                        sum += dot(row + j * g->in_c, zero, weights + tap * g->in_c, g->in_c);    \
+                    }                                                                             \
+                }                                                                                 \
+                *out++ = (type)finish(&p->scaling, sum, c);                                       \
+            }                                                                                     \
+        }                                                                                         \
     }
 
 MRT_KERNEL(mrt_transposed_conv_s8, mrt_transposed_conv_params)

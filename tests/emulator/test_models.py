@@ -22,10 +22,11 @@ def program_of(name, port):
     return plan(load(model_path(name)).graph, Goal(port))
 
 
-def check(name, core, compiler="zig"):
+def check(name, core, compiler="zig", count=None):
+    """The instructions are those of the last sample that is run."""
     program = program_of(name, CORES[core].port)
     few = 3 if program.state_bytes else 1
-    samples = golden(name)[: None if program.macs < 10_000 else few]
+    samples = golden(name)[: count or (None if program.macs < 10_000 else few)]
     measured = assert_firmware_gives(program, samples, core, compiler)
     estimated = estimate(program, core)
     assert estimated.flash_bytes <= 1.05 * measured.flash_bytes + 4096
@@ -37,6 +38,20 @@ def check(name, core, compiler="zig"):
 @pytest.mark.parametrize("name", model_names("core"))
 def test_the_core_set_on_each_core(name, core):
     check(name, core)
+
+
+@pytest.mark.parametrize("core", EMULATED)
+@pytest.mark.parametrize("name", ["hello_world_int8", "hello_world_float"])
+def test_the_smallest_models_on_an_input_of_zero(name, core, request):
+    if (name, core) == ("hello_world_float", "cortex-m0plus"):
+        missed = "soft float is cheap on zeros, so the estimate is over 15% too high"
+        request.applymarker(pytest.mark.xfail(reason=missed, raises=AssertionError, strict=True))
+    check(name, core, count=1)
+
+
+@pytest.mark.parametrize("name", ["meter_digit_v24_u8io", "lstm2_unrolled_f32"])
+def test_many_small_kernels_take_about_the_same_flash_under_gcc(name):
+    check(name, "cortex-m0plus", "gcc")
 
 
 @pytest.mark.parametrize("name", model_names("large", "wide"))

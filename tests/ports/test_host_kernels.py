@@ -79,3 +79,16 @@ def test_a_row_too_long_for_the_workspace_keeps_the_portable_kernel():
     builder = Builder()
     builder.conv2d(builder.input((1, 4, 1 << 22, 3)), 8, 3)
     assert lowered(builder, "avx2").function == "mrt_conv_s8"
+
+
+@pytest.mark.parametrize("length", [255, 256, 700])
+@pytest.mark.parametrize("op", ["FULLY_CONNECTED", "DEPTHWISE_CONV_2D"])
+def test_int16_sums_pass_32_bits(op, length):
+    dense, builder = op == "FULLY_CONNECTED", Builder()
+    shape, filters = ((1, length), (5, length)) if dense else [(1, 1, length, 5)] * 2
+    x = builder.input(shape, "int16", Quantization(1.0, 32767 * dense))
+    weights = builder.constant(np.full(filters, -128, np.int8), Quantization(1.0))
+    options = {} if dense else {"padding": "valid"}
+    builder.op(op, [x, weights], quantization=Quantization(2.0**19), **options)
+    lowest = np.full(shape, -32768, np.int16)
+    assert_twins_agree(lowered(builder, "portable"), np.random.default_rng(0), [lowest])

@@ -20,7 +20,7 @@ from micrort.planning.tables import array_key
 
 _WORK_BYTES = 4 << 20  # for one step's operands
 _NOISE = np.random.default_rng(0).normal(size=4099)
-_FLOOR = np.quantile(_NOISE, 0.5)  # half of the floats that meet weights are 0, as after a ReLU
+_FLOOR = np.quantile(_NOISE, 0.5)  # half of a layer's float inputs are 0, as after a ReLU
 
 _SOURCE = """
 {kernels}
@@ -153,6 +153,7 @@ def _values(spec: TensorSpec, kernel: Kernel, tame: bool) -> Array:
     noise = np.resize(_NOISE, spec.size)
     if spec.dtype.kind != "f":
         return (noise * 40 * 256 ** (spec.dtype.itemsize > 1)).astype(np.int64).astype(spec.dtype)
-    if kernel.macs:
+    recurrent = any(operand.spec.variable for operand in kernel.operands)
+    if kernel.macs and not recurrent:
         noise = np.maximum(noise - _FLOOR, 0)
     return (noise if len(kernel.operands) > 2 else np.abs(noise)).astype(spec.dtype)
