@@ -17,7 +17,7 @@ typedef struct {
 } mrt_simd_global_pool_params;
 
 /* How many of a window's `size` places from `origin` on lie inside the image. */
-MRT_INLINE int32_t mrt_overlap(int32_t origin, int32_t size, int32_t length)
+MRT_INLINE int32_t mrt_taps_within(int32_t origin, int32_t size, int32_t length)
 {
     return mrt_min(origin + size, length) - mrt_max(origin, 0);
 }
@@ -50,12 +50,12 @@ MRT_INLINE void mrt_pool_row_s8(const mrt_simd_pool_params *p, const mrt_step *s
     const mrt_bands *b = &p->bands;
     const mrt_geometry *g = &b->shape;
     const mrt_output_lanes output = mrt_lanes_of(&p->output);
-    const int32_t height = mrt_overlap(y * g->stride_h - g->pad_top, g->filter_h, g->in_h);
+    const int32_t height = mrt_taps_within(y * g->stride_h - g->pad_top, g->filter_h, g->in_h);
     int8_t *restrict out = (int8_t *)mrt_row(&step->views[1], y);
     const int8_t *end = out + step->views[1].pitch;
     for (int32_t x = 0; x < b->pixels; x++, out += b->channels) {
         const int16_t *window = (const int16_t *)step->workspace + starts[x];
-        const int32_t width = mrt_overlap(x * g->stride_w - g->pad_left, g->filter_w, g->in_w);
+        const int32_t width = mrt_taps_within(x * g->stride_w - g->pad_left, g->filter_w, g->in_w);
         for (int32_t c = 0; c < b->channels; c += MRT_LANES) {
             const mrt_shorts pooled =
                 p->average ? mrt_window_mean(b, window + c, mrt_mean_factor(height * width))

@@ -4,7 +4,7 @@ from multiprocessing import get_context
 import pytest
 
 import micrort
-from micrort.analysis import check as checking
+from micrort.analysis import verdict
 from tests.support.sized import dense_net, image_net, saved
 
 BOARDS = ["pico", "bluepill_f103c8", "nano33ble"]
@@ -47,9 +47,9 @@ def test_a_dask_scheduler_s_address_gives_the_same_results(models):
 
 
 def test_a_bug_on_one_model_is_kept_to_its_row(models, monkeypatch):
-    def failing(model, options, assess=checking.assess):
+    def failing(model, options, assess=verdict.assess):
         return 1 / 0 if "wide" in model.name else assess(model, options)
 
-    monkeypatch.setattr(checking, "assess", failing)
+    monkeypatch.setattr(verdict, "assess", failing)
     small, wide = micrort.sweep([models[0], models[2]])
     assert (small.fits, wide.our_bug, "ZeroDivisionError" in wide.message) == (True, True, True)

@@ -66,8 +66,9 @@ def test_latency_is_judged_on_its_high_end():
 
 
 def test_a_latency_cap_with_no_figure_is_refused():
+    demand = replace(DEMAND, instructions=1000, latency_ms=None)
     with pytest.raises(MicrortError, match="no latency figure for cortex-m4"):
-        problems(replace(DEMAND, latency_ms=None), board=board_with(2000), latency="1s")
+        problems(demand, board=board_with(2000), latency="1s")
 
 
 def test_going_beyond_the_vendor_s_stock_build_is_noted():
