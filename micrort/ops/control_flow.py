@@ -58,11 +58,11 @@ class _Control(Operator):
         nested = bool(site.options.get("nested"))
 
         def compute(step: Step) -> None:
-            memory, flag = (
-                step.scratch[-step.scratch.ctypes.data % alignment :],
-                np.zeros(1, np.uint8),
-            )
-            programs = [body.steps(step, memory, flag) for body in bodies]
+            if step.prepared is None:  # inside a loop, it runs at every turn
+                memory = step.scratch[-step.scratch.ctypes.data % alignment :]
+                flag = np.zeros(1, np.uint8)
+                step.prepared = flag, [body.steps(step, memory, flag) for body in bodies]
+            flag, programs = step.prepared
 
             def run(number: int) -> bool:
                 for kernel, inner in programs[number]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,11 +52,12 @@ class View(NamedTuple):
 class Step:
     """Work rows [first, last) of one kernel: the numpy form of C's mrt_step."""
 
-    __slots__ = ("_rows", "first", "last", "scratch", "views")
+    __slots__ = ("_rows", "first", "last", "prepared", "scratch", "views")
 
     def __init__(self, views: Sequence[View], first: int, last: int, scratch: Array) -> None:
         self.views, self.first, self.last = views, first, last
         self.scratch = scratch  # bytes
+        self.prepared: Any = None  # for the kernel: what it has worked out from these alone
         # On small rows, finding them at each run would take as long as the kernel.
         self._rows: dict[int, tuple[Array, Array | None]] = {}
 
