@@ -104,7 +104,8 @@ def test_cmake_builds_each_model_of_a_folder_and_its_self_test_passes(tmp_path):
     out, build = tmp_path / "out", tmp_path / "build"
     micrort.export(FLOAT_DIGITS, out, name="digits", stream_input=True, external_arena=True)
     micrort.export(running_sum(), out, name="total")
-    run(tool("cmake"), "-S", out, "-B", build, f"-DCMAKE_C_FLAGS={' '.join(STRICT)}")
+    settings = f"-DCMAKE_C_COMPILER={tool('cc')}", f"-DCMAKE_C_FLAGS={' '.join(STRICT)}"
+    run(tool("cmake"), "-S", out, "-B", build, *settings)
     for name in ("digits", "total"):
         run("cmake", "--build", build, "--target", f"{name}_selftest")
         run(build / f"{name}_selftest")
