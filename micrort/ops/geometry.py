@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,9 @@ from micrort.ops.operator import Site, require
 from micrort.ops.step import Step, Window
 
 LONGEST_STRIDE = 32767  # TFLM keeps strides and dilations in 16 bits
+
+# Making a small padded image takes longer than filling it, so each layer keeps a few.
+_KEPT_FRAMES, _KEPT_FRAME_BYTES = 16, 1 << 15
 
 
 class Geometry(NamedTuple):
@@ -106,7 +110,8 @@ class Geometry(NamedTuple):
     def patcher(self, dtype: DTypeLike, fill: float = 0) -> Callable[[Step, Array], Array]:
         """A function from a step and its input rows to the values under each of its outputs.
 
-        They are [rows, out_w, filter_h, filter_w, in_c] of `dtype`, with `fill` as padding.
+        They are [rows, out_w, filter_h, filter_w, in_c] of `dtype`, with `fill` as padding, and
+        hold until the thread's next call.
         """
         (top, _), (left, right) = self.padding
         stride, extent, size = self.stride_h, self.window.extent, np.dtype(dtype).itemsize
@@ -117,17 +122,23 @@ class Geometry(NamedTuple):
         steps = (row * stride, pixel * self.stride_w)
         strides = (*steps, row * self.dilation_h, pixel * self.dilation_w, size)
 
+        kept: dict[tuple[int, int, int, int], tuple[Array, Array]] = {}
+
+        def frame(thread: int, count: int, above: int, inside: int) -> tuple[Array, Array]:
+            """Padded rows: the part that the input fills, and the windows on all of it."""
+            image = np.full(((count - 1) * stride + extent, length), fill, dtype)
+            windows = np.ndarray((count, *shape), dtype, image, 0, strides)
+            views = image[above : above + inside, start:stop], windows
+            if image.nbytes <= _KEPT_FRAME_BYTES and len(kept) < _KEPT_FRAMES:
+                kept[thread, count, above, inside] = views
+            return views
+
         def patches(step: Step, rows: Array) -> Array:
-            count = step.last - step.first
-            height = (count - 1) * stride + extent
-            if left or right or len(rows) < height:
-                above = max(top - step.first * stride, 0)
-                image = np.empty((height, length), dtype)
-                image.fill(fill)
-                image[above : above + len(rows), start:stop] = rows
-            else:
-                image = rows.astype(dtype)
-            return np.ndarray((count, *shape), dtype, image, 0, strides)
+            above = top - step.first * stride
+            key = get_ident(), step.last - step.first, above if above > 0 else 0, len(rows)
+            inner, windows = kept.get(key) or frame(*key)
+            inner[...] = rows
+            return windows
 
         return patches
 

@@ -77,6 +77,14 @@ class Step:
         else:
             rows[slots] = values.reshape(len(slots), rows.shape[1])
 
+    def look_up(self, operand: int, table: Array, indices: Array) -> None:
+        """`write` a table's entries, for indices of [rows, elements] that are clamped to it."""
+        rows, slots = self._rows.get(operand) or self._find(operand)
+        if slots is None:
+            table.take(indices, None, rows, "clip")
+        else:
+            rows[slots] = table.take(indices, mode="clip")
+
     def picking(self, operands: Sequence[int]) -> Step:
         """The same step for a kernel that has only some of the operands."""
         step = Step([self.views[each] for each in operands], self.first, self.last, self.scratch)

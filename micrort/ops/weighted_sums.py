@@ -14,6 +14,7 @@ from micrort.ops.step import Step
 from micrort.ops.weighted import FloatScaling, Scaling
 
 Twin = Callable[[Step], None]
+Finish = Callable[[Step, Array], None]
 
 
 def convolution(
@@ -28,17 +29,17 @@ def convolution(
     finish = _finisher(image, scaling, filters.reshape(shape.out_c, length), shape.out_w)
 
     def pointwise(step: Step) -> None:
-        step.write(1, finish(step.read(0).astype(exact).reshape(-1, length).dot(matrix)))
+        finish(step, step.read(0).astype(exact).reshape(-1, length).dot(matrix))
 
     def dense(step: Step) -> None:
         # Windows that overlap in memory would keep the product from BLAS.
         windows = np.ascontiguousarray(patches(step, step.read(0)))
-        step.write(1, finish(windows.reshape(-1, length).dot(matrix)))
+        finish(step, windows.reshape(-1, length).dot(matrix))
 
     def grouped(step: Step) -> None:
         windows = patches(step, step.read(0)).reshape(-1, length // depth, groups, depth)
         sums = windows.transpose(2, 0, 1, 3).reshape(groups, -1, length) @ matrices
-        step.write(1, finish(sums.transpose(1, 0, 2)))
+        finish(step, sums.transpose(1, 0, 2))
 
     if groups > 1:
         return grouped
@@ -62,7 +63,7 @@ def depthwise(
         if multiplier > 1:
             by_tap = by_tap.repeat(multiplier, axis=4)
         products = np.multiply(by_tap, factors, order="C")
-        step.write(1, finish(ones.dot(products.reshape(count, -1))))
+        finish(step, ones.dot(products.reshape(count, -1)))
 
     return compute
 
@@ -80,21 +81,25 @@ def exact_float_type(data: TensorSpec, terms: int, centred: bool = False) -> typ
 
 def _finisher(
     image: TensorSpec, scaling: Scaling | FloatScaling, filters: Array, width: int
-) -> Callable[[Array], Array]:
-    """From sums over stored values, in rows of `width` pixels, to outputs."""
+) -> Finish:
+    """From sums over stored values, in rows of `width` pixels, to the step's output."""
     channels = len(filters)
     if isinstance(scaling, FloatScaling):
-        return lambda sums: scaling.finish(sums.reshape(-1, channels))
+        return lambda step, sums: step.write(1, scaling.finish(sums.reshape(-1, channels)))
     zero_sums = scaling.input_zero * filters.sum(axis=1, dtype=np.int64)
     if image.dtype == np.int8:
         bias = np.zeros(channels, np.int64) + (0 if scaling.bias is None else scaling.bias)
         largest = np.abs(bias) + 255 * np.abs(filters, dtype=np.int16).sum(axis=1, dtype=np.int64)
         if (largest < 2**31 >> np.maximum(scaling.shift, 0, dtype=np.int64)).all():
             return _folded_finisher(scaling, bias - zero_sums, width)
-    return lambda sums: scaling.finish(sums.reshape(-1, channels).astype(np.int64) - zero_sums)
+
+    def finish(step: Step, sums: Array) -> None:
+        step.write(1, scaling.finish(sums.reshape(-1, channels).astype(np.int64) - zero_sums))
+
+    return finish
 
 
-def _folded_finisher(scaling: Scaling, bias: Array, width: int) -> Callable[[Array], Array]:
+def _folded_finisher(scaling: Scaling, bias: Array, width: int) -> Finish:
     """`Scaling.finish` in fewer operations, for int8 sums that cannot overflow.
 
     With a right shift s of 1 or more, the two roundings of x give exactly
@@ -114,7 +119,7 @@ def _folded_finisher(scaling: Scaling, bias: Array, width: int) -> Callable[[Arr
     length = shift.size
     outputs = np.arange(scaling.low, scaling.high + 1).astype(np.int8)
 
-    def finish(sums: Array) -> Array:
+    def finish(step: Step, sums: Array) -> None:
         values = sums.astype(np.int64).reshape(-1, length)
         values *= multiplier
         values += offset
@@ -123,6 +128,6 @@ def _folded_finisher(scaling: Scaling, bias: Array, width: int) -> Callable[[Arr
         values >>= bits
         if below_zero:
             values += below_zero
-        return outputs.take(values, mode="clip")
+        step.look_up(1, outputs, values)
 
     return finish
