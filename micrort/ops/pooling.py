@@ -1,7 +1,8 @@
 """AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D. Stored values are pooled with no rescaling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -145,13 +146,17 @@ class _Pooling:
         by_rows = (reads(image, shape.window), writes(output, Window(shape.out_h)))
         return Kernel(f"mrt_pool_{kind}", params, self._slide, by_rows, shape.out_h)
 
+    @cached_property
+    def _patches(self) -> Callable[[Step, Array], Array]:
+        return self.shape.patcher(self.sum_type, self.neutral)
+
     def _terms(self, step: Step) -> Array:
         values = step.read(0).astype(self.sum_type)
         return values * values if self.method is Method.L2 else values
 
     def _slide(self, step: Step) -> None:
         shape = self.shape
-        patches = shape.patcher(self.sum_type, self.neutral)(step, self._terms(step))
+        patches = self._patches(step, self._terms(step))
         tops = np.arange(step.first, step.last) * shape.stride_h - shape.pad_top
         lefts = np.arange(shape.out_w) * shape.stride_w - shape.pad_left
         heights = np.minimum(tops + shape.filter_h, shape.in_h) - np.maximum(tops, 0)
