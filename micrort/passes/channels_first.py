@@ -36,17 +36,20 @@ def _with_planes(graph: Graph, index: int, keep: Set[int], shortest: int) -> Gra
         convert, transpose = transpose, _only_reader(graph, transpose.outputs[0], keep)
     if transpose is None or transpose.op != "TRANSPOSE" or graph.tensors[index].variable:
         return graph
-    use, given = OpUse.of(graph, transpose), graph.tensors[index]
+    use = OpUse.of(graph, transpose)
     source, image = use.input(0), use.output
+    # A view may have another scale than its base, so these are the tensors that the nodes name.
+    given = graph.tensors[(convert or transpose).inputs[0]]
+    converted = graph.tensors[convert.outputs[0]] if convert else source
     order = permutation_of(use)
     if (
         source.rank < 3
         or order != [0, *range(2, source.rank), 1]
         or source.shape[0] != 1
         or not 1 < source.shape[1] <= _MOST_PLANES
-        or source.size != given.size
+        or source.size != graph.tensors[index].size
         or image.size // image.rows < shortest * source.shape[1]
-        or source.quantization != image.quantization
+        or not converted.quantization == source.quantization == image.quantization
         or any(spec.quantization and spec.quantization.per_channel for spec in (source, given))
     ):
         return graph

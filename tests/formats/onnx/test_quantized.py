@@ -200,3 +200,12 @@ def test_a_result_that_is_also_read_as_floats_is_not_clamped():
     net = fake(Net(IMAGE, 21))
     total = net.then("Add", net.last).last
     assert_agrees(net.bytes(fake(net, 1 / 128).last, total))
+
+
+def test_an_image_that_is_dequantized_by_another_scale_than_it_was_quantized():
+    net = Net((1, 3, 12, 12)).then("QuantizeLinear", 0.02, np.int8(9))
+    net.then("DequantizeLinear", 0.04, np.int8(9))
+    stored = np.int8(net.weights(4, 3, 3, 3) * 80)
+    net.node("Conv", net.last, net.node("DequantizeLinear", stored, 0.01, np.int8(0)))
+    net.then("QuantizeLinear", 0.05, np.int8(0))
+    assert assert_agrees(net.bytes(), atol=1).count("CONV_2D") == 1
