@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from flatbuffers import flexbuffers
@@ -37,6 +38,16 @@ def setting(use: OpUse, name: str, default: float | None = None) -> float:
         raise Unsupported("its options are damaged") from None
     require(value is not None, f"its option {name} is missing, or is no number")
     return float(value)
+
+
+def first_settings(use: OpUse, count: int) -> tuple[str, ...]:
+    """The names of up to that many of the node's options, in the order of the file."""
+    data = use.options.get("custom_options", b"")
+    try:
+        keys = flexbuffers.GetRoot(data).AsMap.Keys if data else ()
+        return tuple(key.AsKey for key in islice(keys, count))
+    except _DAMAGE:
+        raise Unsupported("its options are damaged") from None
 
 
 def whole(use: OpUse, name: str, low: int, high: int, default: int | None = None) -> int:

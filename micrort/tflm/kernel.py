@@ -118,6 +118,7 @@ class TflmKernel(NamedTuple):
     types: tuple[str, ...] = ()  # of the data input; empty for all that micrort takes
     rank: int = 6  # the most dimensions of its tensors
     constants: tuple[int, ...] = ()  # the inputs that must be stored in the file
+    settings: tuple[str, ...] = ()  # the custom options that it reads by position, not by name
     symmetric: bool = False  # its int16 tensors must have the zero point 0
     method: str = ""  # of the resolver, where it is not Add and the name in CamelCase
     # Asks for what its Prepare asks for. The shapes that it is given are the file's own.

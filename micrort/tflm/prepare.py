@@ -8,6 +8,7 @@ from micrort.graph import Graph, Node, TensorSpec
 from micrort.kernels.contract import Unsupported
 from micrort.loading.rescaling import mismatches
 from micrort.ops import OPERATORS, OpUse
+from micrort.ops.built_in_custom import first_settings
 from micrort.ops.user_defined import CustomOperator
 from micrort.passes.fold_dilation import dilations, fold_dilation
 from micrort.tflm.kernel import REQUANTIZE, Library, Preparation, Request, TflmKernel, open_all
@@ -177,6 +178,8 @@ def _objections(use: OpUse, kernel: TflmKernel, context: Preparation) -> Iterato
     for position in kernel.constants:
         if (spec := use.optional(position)) and spec.size and not context.stored[spec].filled:
             yield f"TFLM needs input {position} {_COMPUTED}"
+    if kernel.settings and first_settings(use, len(kernel.settings)) != kernel.settings:
+        yield f"TFLM reads its options by position; give it just {', '.join(kernel.settings)}"
     if not context.objections and any(each.steps >= 0.5 for each in mismatches(use)):
         yield f"TFLM ignores its output's scale and zero point, and is wrong; {REQUANTIZE}"
 
@@ -185,8 +188,13 @@ def _wrong_shape(spec: TensorSpec, trues: Sequence[TensorSpec], context: Prepara
     """TFLM infers no shapes. On a placeholder a kernel stops, or silently computes nonsense."""
     shape = context.stored[spec].shape
     # Loading turns a resource handle into its variable, which has another size.
-    true = next((each for each in trues if each.size != spec.size and not each.variable), spec)
-    if spec.size == true.size and (shape == (0,) or min(shape, default=1) > 0):
+    true = next((each for each in trues if not (_is_alike(each, spec) or each.variable)), spec)
+    if true is spec and (shape == (0,) or min(shape, default=1) > 0):
         return ""
     contrast = f" though it is {list(true.shape)}" if shape != true.shape else ""
     return f"TFLM goes by the file, which gives an output the shape {list(shape)}{contrast}"
+
+
+def _is_alike(one: TensorSpec, other: TensorSpec) -> bool:
+    """Kernels read a length by its axis's number, so equal sizes are enough only for one value."""
+    return one.shape == other.shape or one.size == other.size <= 1

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from flatbuffers import flexbuffers
 
 import micrort
-from micrort import Builder, ModelError, Quantization
+from micrort import Builder, ModelError, Quantization, TensorSpec
 from tests.support.cli import micrort_cli
 from tests.support.oracle import Tflm, litert
 from tests.support.shared import shared_path
@@ -170,3 +171,42 @@ def test_quantizing_the_float_model_is_a_remedy_for_padding_in_a_shuffle(tmp_pat
     np.testing.assert_array_equal(
         micrort.Simulator(model).run(given), Tflm(model.source).run(given)
     )
+
+
+def assert_differs_and_is_refused(builder, values, reason):
+    [ours] = micrort.Simulator(builder.build(), backend="numpy").run(values)[:1]
+    [theirs] = Tflm(builder.to_bytes()).run(values)[:1]
+    assert not np.array_equal(ours.ravel(), theirs.ravel())
+    assert reason in refusal(builder.build())
+
+
+def test_a_stored_shape_of_the_right_size_with_other_axes():
+    builder = Builder()
+    x = builder.input((1, 4, 2, 1), "float32")
+    builder.op("MAX_POOL_2D", [x], shape=(1, 2, 4, 1), filter_height=2)
+    values = np.arange(8, dtype=np.float32).reshape(x.shape)
+    assert_differs_and_is_refused(builder, values, "[1, 2, 4, 1] though it is [1, 4, 2, 1]")
+
+
+def test_a_depth_multiplier_that_is_not_the_weights():
+    builder = Builder()
+    x = builder.input((1, 2, 2, 2), "float32")
+    weights = np.float32([1, 2, 3, 4]).reshape(1, 1, 1, 4)
+    builder.op("DEPTHWISE_CONV_2D", [x, weights, np.zeros(4, np.float32)], depth_multiplier=1)
+    assert_differs_and_is_refused(builder, np.ones(x.shape, np.float32), "set that to 2")
+
+
+def test_a_pools_activation_on_integers_with_no_scale():
+    builder = Builder()
+    x = builder.op("CAST", [builder.input((1, 1, 3, 1), "float32")], dtype="int8")
+    builder.op("MAX_POOL_2D", [x], fused_activation_function="relu6")
+    values = np.float32([-5, 3, 9]).reshape(x.shape)
+    assert_differs_and_is_refused(builder, values, "give it the scale 1")
+
+
+def test_a_signal_operator_with_an_option_that_tflm_does_not_expect():
+    builder = Builder()
+    x, weights = builder.input((4,), "int16"), np.full(4, 256, np.int16)
+    options = {"custom_options": bytes(flexbuffers.Dumps({"name": 1, "shift": 8}))}
+    builder.node("SignalWindow", [x, weights], [TensorSpec((4,), "int16")], options, custom=True)
+    assert_differs_and_is_refused(builder, np.int16([1, 2, 3, 4]), "give it just shift")

@@ -32,6 +32,12 @@ UNKNOWN_OPTION = "unknown_option"
 
 _OPERATOR_NAMES = {**schema.enum_names(tflite.BuiltinOperator), **newer.OPERATOR_NAMES}
 _MOST_LIKELY_VERSION = 16  # a higher number is damage
+# TFLM reads a missing table as zeros, such as a stride or a beta of 0. No converter omits these.
+_NEEDED_OPTIONS = (
+    *("Conv2DOptions", "DepthwiseConv2DOptions", "TransposeConvOptions", "Pool2DOptions"),
+    *("DepthToSpaceOptions", "SpaceToDepthOptions", "MirrorPadOptions", "SoftmaxOptions"),
+    *("SVDFOptions", "UnidirectionalSequenceLSTMOptions"),
+)
 _NOTHING = np.zeros((), np.int8)
 
 
@@ -145,7 +151,7 @@ class _Reader(ModelFile):
             options = {"custom_options": self.custom_options(stored)}
         else:
             op = _OPERATOR_NAMES.get(number, f"{UNKNOWN_OPERATOR}{number}")
-            options = self.options(stored)
+            options = self.options(stored, op)
         return Node(
             op,
             self.vector(stored.InputsAsNumpy()),
@@ -165,15 +171,17 @@ class _Reader(ModelFile):
             raw = stored.CustomOptionsAsNumpy()
         return self.stored_bytes(raw)
 
-    def options(self, stored: tflite.Operator) -> dict[str, Any]:
+    def options(self, stored: tflite.Operator, op: str) -> dict[str, Any]:
+        table, fields = None, None
         if stored.BuiltinOptionsType():
             table = schema.enum_names(tflite.BuiltinOptions).get(stored.BuiltinOptionsType())
             fields = stored.BuiltinOptions()
         elif stored.BuiltinOptions2Type():
             table = schema.enum_names(tflite.BuiltinOptions2).get(stored.BuiltinOptions2Type())
             fields = stored.BuiltinOptions2()
-        else:
-            return {}
+        wanted = ops.OPERATORS[op].options_table if op in ops.OPERATORS else ""
+        if wanted in _NEEDED_OPTIONS and (table != wanted or fields is None):
+            raise Damaged(f"a {op} node lacks its {wanted}")
         if table is None or fields is None:
             return {}
         options = schema.read_options(table, fields)

@@ -56,6 +56,11 @@ def _esp_convolution(use: OpUse, context: Preparation) -> None:
 def _depthwise(use: OpUse, context: Preparation) -> None:
     _convolution(use, context)
     image, bias = use.input(0), use.optional(2)
+    multiplier = use.input(1).shape[3] // image.shape[3]
+    context.require(
+        use.option("depth_multiplier") == multiplier,
+        f"TFLM goes by its option depth_multiplier, not by its weights; set that to {multiplier}",
+    )
     context.require(bias or len(use.inputs) == 2, "TFLM crashes on a bias that is marked absent")
     context.require(
         image.dtype != "int16" or not bias or bias.dtype == "int64",
@@ -124,6 +129,11 @@ def _pool(use: OpUse, context: Preparation) -> None:
     context.require(
         abs(image.scale - output.scale) <= 1e-6 and image.zero_point == output.zero_point,
         f"TFLM needs its input and output to have one scale and zero point; {REQUANTIZE}",
+    )
+    clamps = use.option("fused_activation_function") != "none"
+    context.require(
+        output.scale or output.dtype == "float32" or not clamps,
+        "TFLM divides an activation's bounds by the scale, and it has none; give it the scale 1",
     )
 
 

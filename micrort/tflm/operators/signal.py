@@ -12,6 +12,11 @@ from micrort.tflm.kernel import WORD, Preparation, TflmKernel
 _FFT_PLAN_BYTES = 276  # KissFFT's two records, without their tables
 _RING_BYTES = 24  # a CircularBuffer, which then holds every sample twice
 _SCHEMA_TYPES = {"float32": 0, "int32": 2, "int16": 7}
+_SUBTRACTION_SETTINGS = (
+    *("alternate_one_minus_smoothing", "alternate_smoothing", "clamping", "min_signal_remaining"),
+    *("num_channels", "one_minus_smoothing", "smoothing", "smoothing_bits"),
+    "spectral_subtraction_bits",
+)
 
 
 def _require_type_option(use: OpUse, context: Preparation) -> None:
@@ -77,22 +82,55 @@ KERNELS: dict[str, TflmKernel | None] = {
     "FEATURE_LEVELS": None,
     "MEL_FILTER_BANK": None,
     "SLIDE_WINDOW": None,
-    "SignalDelay": TflmKernel(code=3, data=20, method="AddDelay", prepare=_queue),
-    "SignalEnergy": TflmKernel(code=2, data=8, method="AddEnergy"),
+    "SignalDelay": TflmKernel(
+        code=3, data=20, settings=("delay_length",), method="AddDelay", prepare=_queue
+    ),
+    "SignalEnergy": TflmKernel(
+        code=2, data=8, settings=("end_index", "start_index"), method="AddEnergy"
+    ),
     "SignalFftAutoScale": TflmKernel(code=2, method="AddFftAutoScale"),
-    "SignalFilterBank": TflmKernel(code=3, data=36, method="AddFilterBank", prepare=_filter_bank),
-    "SignalFilterBankLog": TflmKernel(code=3, data=8, method="AddFilterBankLog"),
+    "SignalFilterBank": TflmKernel(
+        code=3, data=36, settings=("num_channels",), method="AddFilterBank", prepare=_filter_bank
+    ),
+    "SignalFilterBankLog": TflmKernel(
+        code=3,
+        data=8,
+        settings=("input_correction_bits", "output_scale"),
+        method="AddFilterBankLog",
+    ),
     "SignalFilterBankSpectralSubtraction": TflmKernel(
-        code=3, data=44, method="AddFilterBankSpectralSubtraction", prepare=_subtraction
+        code=3,
+        data=44,
+        settings=_SUBTRACTION_SETTINGS,
+        method="AddFilterBankSpectralSubtraction",
+        prepare=_subtraction,
     ),
     "SignalFilterBankSquareRoot": TflmKernel(code=3, method="AddFilterBankSquareRoot"),
-    "SignalFramer": TflmKernel(code=4, data=28, method="AddFramer", prepare=_queue),
-    "SignalIrfft": TflmKernel(code=28, data=24, method="AddIrfft", prepare=_fft),
-    "SignalOverlapAdd": TflmKernel(code=4, data=24, method="AddOverlapAdd", prepare=_overlap_add),
-    "SignalPCAN": TflmKernel(code=3, data=4, method="AddPCAN"),
-    "SignalRfft": TflmKernel(code=28, data=32, method="AddRfft", prepare=_fft),
-    "SignalStacker": TflmKernel(code=4, data=36, method="AddStacker", prepare=_queue),
-    "SignalWindow": TflmKernel(code=2, data=8, method="AddWindow"),
+    "SignalFramer": TflmKernel(
+        code=4,
+        data=28,
+        settings=("frame_size", "frame_step", "prefill"),
+        method="AddFramer",
+        prepare=_queue,
+    ),
+    "SignalIrfft": TflmKernel(
+        code=28, data=24, settings=("T", "fft_length"), method="AddIrfft", prepare=_fft
+    ),
+    "SignalOverlapAdd": TflmKernel(
+        code=4, data=24, settings=("T", "frame_step"), method="AddOverlapAdd", prepare=_overlap_add
+    ),
+    "SignalPCAN": TflmKernel(code=3, data=4, settings=("snr_shift",), method="AddPCAN"),
+    "SignalRfft": TflmKernel(
+        code=28, data=32, settings=("T", "fft_length"), method="AddRfft", prepare=_fft
+    ),
+    "SignalStacker": TflmKernel(
+        code=4,
+        data=36,
+        settings=("num_channels", "stacker_left_context", "stacker_right_context", "stacker_step"),
+        method="AddStacker",
+        prepare=_queue,
+    ),
+    "SignalWindow": TflmKernel(code=2, data=8, settings=("shift",), method="AddWindow"),
     "TFLite_Detection_PostProcess": TflmKernel(
         code=14, data=112, method="AddDetectionPostprocess", prepare=_detection
     ),

@@ -235,3 +235,10 @@ def test_a_placeholder_shape_is_inferred_for_us_and_is_a_refusal_under_tflm(shap
     data = write_tflite(replace(graph, tensors=tuple(tensors)))
     assert check(data).fits
     assert not check(data, runtime="tflm").fits
+
+
+@pytest.mark.parametrize("table", ["NONE", "AddOptions"])
+def test_a_pool_without_its_options_gets_no_default_window(table):
+    data = edited("N.1.builtinOptionsType", getattr(schema.BuiltinOptions, table))
+    with pytest.raises(ModelError, match="a MAX_POOL_2D node lacks its Pool2DOptions"):
+        load(data)
