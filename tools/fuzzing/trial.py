@@ -3,6 +3,7 @@
 import json
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,13 @@ from micrort.formats.samples.options import record_of
 from micrort.graph import Array, TensorSpec
 from micrort.loading.model import Model
 from micrort.options.options import Options
+from micrort.planner.plan import plan
 from micrort.program import Program
 from micrort.report.lines import plain_text
 from micrort.runtime.known_answer import difference, rounds_floats
 from micrort.verdicts.result import Report
 from micrort.verdicts.verdict import verdict
+from tests.support.oracle import PLAIN, Runner
 from tests.support.sized import image_net
 
 # Work that is merely long is no finding: a larger model gets only its verdict, or is only loaded.
@@ -47,7 +50,7 @@ _BOARDS = (
 
 
 class Disagreement(Exception):
-    """The two backends computed different outputs."""
+    """The optimised plan in C gave other outputs than the model's own nodes in numpy."""
 
     def __init__(self, program: Program, where: str) -> None:
         super().__init__(f"{where}\n{program.graph}")
@@ -95,7 +98,9 @@ def try_loaded(model: Model, options: dict[str, Any], seed: int) -> None:
     traffic = sum(spec.nbytes for spec in model.graph.tensors)
     if report.macs > _MOST_MACS or max(report.arena_bytes, traffic // 8) > _MOST_ARENA_BYTES:
         return
-    native, reference = (Simulator(model, backend=name, **options) for name in ("native", "numpy"))
+    native = Simulator(model, backend="native", **options)
+    plain = replace(PLAIN, integer_io=options.get("integer_io", False))
+    reference = Runner(plan(model.graph, plain), "numpy")
     if seed % 5 == 0:
         sources(native.program)
     random = np.random.default_rng(seed)

@@ -28,6 +28,7 @@ from tests.formats.tflite import test_compression as compression
 from tests.formats.tflite.test_signatures import two_signatures
 from tests.loading import test_run_time_layout as run_time_layout
 from tests.loading.test_list_updates import running_totals
+from tests.passes.test_transposes import ChannelsFirst
 from tests.support import cases
 from tests.support import keras_loops as loops
 from tests.support.cases.draw import GENERATORS, make_case
@@ -50,6 +51,7 @@ def seeds() -> Iterator[bytes]:
         yield from (make_case([name], seed).data for seed in range(count))
     for seed in range(8):
         yield random_graph(seed, "float32" if seed % 4 == 0 else "int8", layers=2).data
+    yield from (write_tflite(ChannelsFirst(seed, "int8").grow(5)) for seed in range(8))
     for cell, sequences in product((loops.lstm, loops.gru, loops.simple_rnn), (False, True)):
         yield loops.network(partial(loops.layer, cell=cell, sequences=sequences))
     yield running_totals(3).source
@@ -129,7 +131,7 @@ class _Editor:
     def changed(self) -> Graph:
         often = [self.length, self.quantization, self.option, self.values]
         seldom = [self.rank, self.type, self.storage, self.operands, self.operator, self.ends]
-        self.pick([*often * 3, *seldom, self.follower, self.name])()
+        self.pick([*often * 3, *seldom, self.follower, self.relabelling, self.name])()
         parts = (self.tensors, self.nodes, self.inputs, self.outputs)
         return Graph(*map(tuple, parts), name=self.graph.name)
 
@@ -262,6 +264,16 @@ class _Editor:
 
     def ends(self) -> None:
         self.outputs = [*self.outputs[self.pick((0, 0, 1)) :], self.any_tensor()]
+
+    def relabelling(self) -> None:
+        """A node reads its input under another scale, which no rewrite may lose."""
+        at = self.random.randrange(len(self.nodes))
+        source, *others = self.nodes[at].inputs
+        spec, view = self.tensors[source], len(self.tensors)
+        scale = Quantization(spec.scale * self.random.uniform(0.5, 2), self.pick((0, 0, 9)))
+        self.tensors.append(TensorSpec(spec.shape, spec.dtype, scale))
+        self.nodes[at] = replace(self.nodes[at], inputs=(view, *others))
+        self.nodes.insert(at, Node("CAST", (source,), (view,)))
 
     def follower(self) -> None:
         """Another node on an output, for the rewrites to meet."""
