@@ -162,7 +162,7 @@ def _prepare_node(node: Node, use: OpUse, kernel: TflmKernel | None, context: Pr
             context.objections += _objections(use, kernel, context)
         if kernel and kernel.symmetric:
             context.require_symmetric(*use.inputs, *use.outputs)
-    except (Unsupported, IndexError, ValueError, ZeroDivisionError):
+    except (Unsupported, IndexError, TypeError, ValueError, ZeroDivisionError):
         # Loading checked the node under inferred shapes, and these are the file's own.
         context.objections.append(_UNSUITED)
 

@@ -210,3 +210,11 @@ def test_a_signal_operator_with_an_option_that_tflm_does_not_expect():
     options = {"custom_options": bytes(flexbuffers.Dumps({"name": 1, "shift": 8}))}
     builder.node("SignalWindow", [x, weights], [TensorSpec((4,), "int16")], options, custom=True)
     assert_differs_and_is_refused(builder, np.int16([1, 2, 3, 4]), "give it just shift")
+
+
+def test_a_transposed_convolution_whose_stored_output_has_another_rank():
+    builder, scale = Builder(), Quantization(0.1)
+    weights = builder.constant(np.ones((1, 1, 1, 1), np.int8), scale)
+    x = builder.input((1, 2, 2, 1), "int8", scale)
+    builder.op("TRANSPOSE_CONV", [[1, 2, 2, 1], weights, x], shape=(1, 2, 2, 1, 1))
+    assert "do not suit it" in refusal(builder.build(), board="pico2")
