@@ -217,7 +217,7 @@ def test_a_queue_has_a_limit_on_its_state():
     builder = micrort.Builder()
     x = builder.input((1 << 24, 1 << 24, 1), "int16")
     signal.custom(builder, "SignalDelay", [x], [(x.shape, "int16")], delay_length=1 << 24)
-    with pytest.raises(micrort.ModelError, match="its state fits in no memory"):
+    with pytest.raises(micrort.ModelError, match="its state is larger than any memory"):
         builder.build()
 
 

@@ -58,7 +58,7 @@ class RegionUse(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """One reason for a no. Figures are bytes, or milliseconds for latency."""
+    """One reason why a model does not fit. Figures are bytes, or milliseconds for latency."""
 
     code: str
     needed: float | None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -121,6 +121,13 @@ class Unsupported(MicrortError):
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise Unsupported(reason)
+
+
+def require_choice(what: str, value: object, choices: Collection[object]) -> None:
+    """The reason names the values that would do."""
+    if value not in choices:
+        *others, last = map(str, choices)
+        raise Unsupported(f"its {what} must be {', '.join(others)} or {last}, not {value!r}")
 
 
 class Target(NamedTuple):

@@ -17,5 +17,7 @@ def with_own_state(draft: Draft, node: Node) -> Node:
     fewest = operator.inputs[0]
     require(len(node.inputs) == fewest, f"it takes {fewest} input(s), not {len(node.inputs)}")
     state = operator.own_state(draft.use(node))
-    require(all(s.size <= limits.TENSOR_ELEMENTS for s in state), "its state fits in no memory")
+    require(
+        all(s.size <= limits.TENSOR_ELEMENTS for s in state), "its state is larger than any memory"
+    )
     return replace(node, inputs=(*node.inputs, *map(draft.add, state)))

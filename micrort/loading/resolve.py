@@ -162,7 +162,7 @@ class _Resolver:
 
 def _require_sound_custom(graph: Graph, node: Node) -> None:
     """A file may give a custom operator any name, and leave its inputs to an accelerator."""
-    require(ops.find(node.op).custom, "it is no custom operator")
+    require(ops.find(node.op).custom, "it is a custom operator with a built-in operator's name")
     if node.op != ETHOS_U:
         for index in node.reads:
             written = index in graph.producers or graph.tensors[index].data is not None

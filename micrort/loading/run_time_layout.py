@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from micrort import ops
 from micrort.base import limits
 from micrort.graph import Array, Node, Shape, TensorSpec
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 from micrort.loading.draft import Draft
 from micrort.ops import OpUse
 from micrort.ops.arguments import index_input
@@ -148,7 +148,7 @@ def _reversed(draft: Draft, node: Node, shape: Shape) -> int:
 def _mirrored(draft: Draft, node: Node, shape: Shape) -> int:
     use, result = draft.use(node), node.inputs[0]
     mode, lengths = use.option("mode"), use.input().shape
-    require(mode in ("reflect", "symmetric"), f"its mode is {mode}")
+    require_choice("mode", mode, ("reflect", "symmetric"))
     require(len(shape) == len(lengths), f"its output must have {len(lengths)} dimensions")
     paddings = _given(draft, node, 1, 2 * len(lengths))
     for axis, (length, padded) in enumerate(zip(lengths, shape, strict=True)):

@@ -25,9 +25,12 @@ class LookUp(NamedTuple):
 
     def values(self, packed: Array, shape: Shape) -> Array:
         count, (tables, length) = math.prod(shape), self.tables.shape
-        require(0 < self.bits < 8, f"its indices have {self.bits} bits")
+        require(0 < self.bits < 8, f"its indices must have 1 to 7 bits, not {self.bits}")
         require(count * self.bits <= 8 * packed.size, "its indices are cut off")
-        require(tables == 1 or shape[self.axis :][:1] == (tables,), "it has the wrong tables")
+        require(
+            tables == 1 or shape[self.axis :][:1] == (tables,),
+            "it must have one table, or one for each channel",
+        )
         digits = np.unpackbits(packed, count=count * self.bits).reshape(count, self.bits)
         indices = (np.packbits(digits, axis=1) >> (8 - self.bits)).reshape(shape)
         require(indices.max(initial=0) < length, "an index is beyond its table")

@@ -4,6 +4,7 @@ Text has no types, so a reading is taken only if the others are impossible or gi
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,17 +14,45 @@ from micrort.formats.samples.options import Reading, SampleOptions
 from micrort.graph import Array, TensorSpec
 from micrort.graph.scales import real_range
 
-MANY_CLIPPED = 0.01  # the share of values from which clipping earns a warning
+_MANY_CLIPPED = 0.01  # the share of values from which clipping earns a warning
 # Test data may stray beyond the range that a model was calibrated to, but not by this much.
 _MOST_OUTSIDE = 0.5  # the share of values outside the input's real range
 _MOST_FAR_OUTSIDE = 0.05  # and the share that is a whole span of it away
+_GRACE_LSB = 1.01  # a range such as -1..1 ends just past the last stored value
 _FEWEST_PIXELS = 49  # of a picture that an input takes as one vector
 _EXACT_IN_A_FLOAT = 2**53 - 1
 
 
-def is_plausible(count: int, outside: int, far_outside: int) -> bool:
-    """Whether that many real values may be scaled as those that the model was calibrated on."""
-    return outside <= _MOST_OUTSIDE * count and far_outside <= _MOST_FAR_OUTSIDE * count
+@dataclass
+class Clipping:
+    """How many real values lie outside the range that a quantized input can hold."""
+
+    count: int = 0
+    outside: int = 0
+    far_outside: int = 0
+
+    def add(self, real: Array, spec: TensorSpec) -> None:
+        low, high = real_range(spec)
+
+        def beyond(margin: float) -> int:
+            lowest, highest = np.float64(low - margin), np.float64(high + margin)
+            return int(np.count_nonzero((real < lowest) | (real > highest)))
+
+        self.count += real.size
+        self.outside += beyond(_GRACE_LSB * spec.scale)
+        self.far_outside += beyond(high - low)
+
+    @property
+    def is_frequent(self) -> bool:
+        return self.outside > _MANY_CLIPPED * self.count
+
+    @property
+    def is_plausible(self) -> bool:
+        """Whether the values may be scaled as those that the model was calibrated on."""
+        return (
+            self.outside <= _MOST_OUTSIDE * self.count
+            and self.far_outside <= _MOST_FAR_OUTSIDE * self.count
+        )
 
 
 class Survey:
@@ -32,7 +61,8 @@ class Survey:
     def __init__(self, spec: TensorSpec) -> None:
         self.spec = spec
         self.quantized = spec.dtype.kind in "iu" and spec.scale > 0
-        self.count, self.outside, self.far_outside = 0, 0, 0
+        self.count = 0
+        self.clipping = Clipping()  # if they are real values
         self.low, self.high, self.whole = math.inf, -math.inf, True
         self._range = real_range(spec) if self.quantized else (-math.inf, math.inf)
 
@@ -41,10 +71,7 @@ class Survey:
         self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
         self.whole = self.whole and bool(np.all(values == np.trunc(values)))
         if self.quantized:
-            low, high = self._range
-            beyond = np.maximum(low - values, values - high)
-            self.outside += int(np.count_nonzero(beyond > self.spec.scale))
-            self.far_outside += int(np.count_nonzero(beyond > high - low))
+            self.clipping.add(values, self.spec)
 
     def meaning(self, options: SampleOptions, recorded: Reading | None) -> str:
         """One of "real", "stored" and "pixels"."""
@@ -87,7 +114,7 @@ class Survey:
             rival = "real" in possible and recorded.pixels != "0..255"  # which are the same
             return "pixels" if "pixels" in possible and not rival else None
         # The samples were arrays of real values. So are these, unless they look like a dump.
-        rival = "stored" in possible and self.outside > MANY_CLIPPED * self.count
+        rival = "stored" in possible and self.clipping.is_frequent
         return "real" if "real" in possible and not rival else None
 
     def _holds(self, dtype: str) -> bool:
@@ -104,7 +131,7 @@ class Survey:
             flattened = spec.size >= _FEWEST_PIXELS and pixels.spans_all_pixels(spec)
             takes_pixels = flattened or self._is_picture()
         readings = {
-            "real": is_plausible(self.count, self.outside, self.far_outside),
+            "real": self.clipping.is_plausible,
             "stored": self._holds(spec.dtype.name),
             "pixels": takes_pixels and self._holds("uint8"),
         }

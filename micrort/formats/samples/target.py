@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from micrort.base.errors import MicrortError
 from micrort.formats.samples import pixels
-from micrort.formats.samples.meaning import MANY_CLIPPED, Survey, is_plausible
+from micrort.formats.samples.meaning import Clipping, Survey
 from micrort.formats.samples.options import Reading, SampleOptions
 from micrort.graph import Array, Shape, TensorSpec
 from micrort.graph.scales import real_range
@@ -42,9 +42,7 @@ class InputTarget:
     used: Reading = field(default_factory=Reading)  # how these have been read
     name: str = ""  # in the model's signature
     notes: dict[str, None] = field(default_factory=dict)  # an ordered set
-    _quantized: int = 0
-    _clipped: int = 0
-    _far_outside: int = 0  # by more than the whole range
+    _clipped: Clipping = field(default_factory=Clipping)
 
     def __post_init__(self) -> None:
         self.used.pixels = self.options.pixels or self.recorded.pixels
@@ -113,14 +111,13 @@ class InputTarget:
 
     def warning(self) -> str | None:
         """What to say if many of the values converted so far were out of the input's range."""
-        if self._clipped <= MANY_CLIPPED * self._quantized:
+        if not self._clipped.is_frequent:
             return None
         return f"{self._clipping()}. Are the samples scaled as in training?"
 
     def require_scaled(self) -> None:
         """Refuse to score values that cannot have been scaled as in training, unless asked to."""
-        plausible = is_plausible(self._quantized, self._clipped, self._far_outside)
-        if not plausible and not self.options.input_type and not self.options.pixels:
+        if not (self._clipped.is_plausible or self.options.input_type or self.options.pixels):
             raise MicrortError(
                 f"{self._clipping()}, so an accuracy would mislead\n  try the samples scaled as in "
                 "training, pixels as uint8 with --pixels, or --input-type float32 to clip them"
@@ -128,10 +125,9 @@ class InputTarget:
 
     def _clipping(self) -> str:
         low, high = real_range(self.spec)
-        return (
-            f"{self._clipped / self._quantized:.1%} of the values for {self} were clipped: "
-            f"it holds {low:.4g} to {high:.4g}"
-        )
+        share = self._clipped.outside / self._clipped.count
+        held = f"{low:.4g} to {high:.4g}"
+        return f"{share:.1%} of the values for {self} were clipped: it holds {held}"
 
     def _require_no_pixels(self, real: Array) -> None:
         """--pixels converts bytes alone, so floats that come with it must be scaled already."""
@@ -199,13 +195,7 @@ class InputTarget:
             f"real values are quantized for {self}: scale {spec.scale:.6g}, "
             f"zero point {spec.zero_point}"
         )
-        # One step of grace: a range such as -1..1 ends just past the last stored value.
-        low, high = real_range(self.spec)
-        grace = np.float64(1.01 * spec.scale)
-        self._clipped += int(np.count_nonzero((real < low - grace) | (real > high + grace)))
-        span = np.float64(high - low)
-        self._far_outside += int(np.count_nonzero((real < low - span) | (real > high + span)))
-        self._quantized += real.size
+        self._clipped.add(real, spec)
         return np.ascontiguousarray(spec.quantize(real))
 
 

@@ -70,7 +70,10 @@ def scale_of(spec: TensorSpec, what: str) -> float:
     """The scale of a tensor that must have exactly one."""
     quantization = spec.quantization
     require(quantization and spec.scale > 0, f"its {what} is {spec.dtype} with no scale")
-    require(quantization and not quantization.per_channel, f"its {what} has a scale a channel")
+    require(
+        quantization and not quantization.per_channel,
+        f"its {what} must have one scale, not one for each channel",
+    )
     return spec.scale
 
 

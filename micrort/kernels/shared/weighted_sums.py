@@ -13,13 +13,13 @@ from micrort.kernels.numerics.scaling import FloatScaling, Scaling
 from micrort.kernels.numpy_step import NumpyStep
 from micrort.kernels.shared.geometry import Geometry
 
-Twin = Callable[[NumpyStep], None]
+NumpyReference = Callable[[NumpyStep], None]
 Finish = Callable[[NumpyStep, Array], None]
 
 
 def convolution(
     image: TensorSpec, shape: Geometry, filters: Array, scaling: Scaling | FloatScaling
-) -> Twin:
+) -> NumpyReference:
     """For weights [out_c, filter_h, filter_w, in_c / groups]."""
     depth, length = filters.shape[3], filters[0].size
     groups, exact = shape.in_c // depth, exact_float_type(image, length)
@@ -48,7 +48,7 @@ def convolution(
 
 def depthwise(
     image: TensorSpec, shape: Geometry, taps: Array, scaling: Scaling | FloatScaling
-) -> Twin:
+) -> NumpyReference:
     """For weights [filter_h, filter_w, out_c]."""
     count, multiplier = shape.filter_h * shape.filter_w, shape.out_c // shape.in_c
     exact = exact_float_type(image, count)

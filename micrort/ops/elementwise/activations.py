@@ -67,7 +67,9 @@ class LeakyRelu(Unary):
 
     def slope(self, use: OpUse) -> float:
         alpha = float(use.option("alpha"))
-        require(abs(alpha) <= fixed_point.FLOAT_MAX, f"its alpha is {alpha}")
+        require(
+            abs(alpha) <= fixed_point.FLOAT_MAX, f"its alpha must be a finite float32, not {alpha}"
+        )
         return float(np.float32(alpha))
 
     def floating(self, use: OpUse) -> Formula:

@@ -41,7 +41,9 @@ def suppression_of(use: OpUse) -> Suppression:
     boxes, classes = codes.shape[1], whole(use, "num_classes", 1, _MOST)
     require(boxes and scores.shape[:2] == (1, boxes), "it needs a row of scores for each box")
     require(anchors.shape == (boxes, 4), f"its anchors must be [{boxes}, 4]")
-    require(scores.shape[2] - classes in (0, 1), f"it needs {classes} scores a box, or one more")
+    require(
+        scores.shape[2] - classes in (0, 1), f"it needs {classes} scores for each box, or one more"
+    )
     regular = whole(use, "use_regular_nms", 0, 1, default=0)
     overlap = setting(use, "nms_iou_threshold")
     scales = [setting(use, f"{axis}_scale") for axis in "yxhw"]

@@ -46,7 +46,10 @@ class FullyConnected(Weighted):
 
     def lower(self, use: OpUse) -> Kernel:
         data, weights, output = use.input(0), use.input(1), use.output
-        require(use.option("weights_format") == "default", "its weights are shuffled")
+        require(
+            use.option("weights_format") == "default",
+            "its weights_format must be DEFAULT, not a shuffled one",
+        )
         scaling = self.scaling(use)
         if weights.quantization and any(weights.quantization.zero_points):
             assert isinstance(scaling, Scaling)

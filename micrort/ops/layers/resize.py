@@ -123,7 +123,10 @@ class ResizeBilinear(_Resize):
 
     def axis(self, use: OpUse, length: int, count: int) -> _Axis:
         centred = bool(use.option("half_pixel_centers"))
-        require(not (centred and use.option("align_corners")), "it aligns both corners and centres")
+        require(
+            not (centred and use.option("align_corners")),
+            "it sets both align_corners and half_pixel_centers",
+        )
         if use.input().dtype == "float32":
             places = _float_places(use, length, count) - np.float32(centred / 2)
             lows, shares = np.divmod(np.clip(places, 0, length - 1), np.float32(1))

@@ -44,12 +44,15 @@ def geometry_of(use: OpUse, filter_size: Shape, out_c: int, dilation: Shape = (1
 
 def _slide(length: int, extent: int, stride: int, padding: object) -> tuple[int, int]:
     """Along one axis: the output's length, and the padding before the input."""
-    require(extent < 1 << 24, f"its filter spans {extent} pixels")
+    require(extent < 1 << 24, f"its filter spans {extent:,} pixels, which is too many")
     if padding == "same":
         out = -(-length // stride)
         return out, max((out - 1) * stride + extent - length, 0) // 2
-    require(padding == "valid" or isinstance(padding, tuple), f"unknown padding {padding}")
+    require(
+        padding == "valid" or isinstance(padding, tuple),
+        f"its padding must be same or valid, not {padding}",
+    )
     before, after = padding if isinstance(padding, tuple) else (0, 0)
     padded = before + length + after
-    require(padded >= extent, f"its filter spans {extent} pixels of an input of {padded}")
+    require(padded >= extent, f"its filter spans {extent} pixels, but its input has only {padded}")
     return (padded - extent) // stride + 1, before

@@ -35,7 +35,7 @@ class Softmax(Operator):
 
     def lower(self, use: OpUse) -> Kernel:
         beta = float(np.float32(use.option("beta")))
-        require(math.isfinite(beta), f"its beta is {beta}")
+        require(math.isfinite(beta), f"its beta must be finite, not {beta}")
         if use.input().dtype == "int8":
             return _softmax_int8(use, beta)
         if use.input().dtype == "int16":

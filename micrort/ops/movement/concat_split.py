@@ -61,7 +61,10 @@ class Pack(Movement):
     def infer(self, use: OpUse) -> Sequence[Shape]:
         shape, count = use.input().shape, len(use.inputs)
         require(all(part.shape == shape for part in all_inputs(use)), "its inputs' shapes differ")
-        require(use.option("values_count") in (None, count), f"its values_count is not {count}")
+        require(
+            use.option("values_count") in (None, count),
+            f"its option values_count must be {count}, as it has that many inputs",
+        )
         axis = axis_among(use.option("axis"), len(shape) + 1)
         return [(*shape[:axis], count, *shape[axis:])]
 
@@ -92,7 +95,10 @@ class Unpack(_Parting):
     def infer(self, use: OpUse) -> Sequence[Shape]:
         shape, axis, count = use.input().shape, self.axis(use), len(use.outputs)
         require(shape[axis] == count > 0, f"it has {count} outputs for an axis of {shape[axis]}")
-        require(use.option("num") in (None, count), f"its num is not {count}")
+        require(
+            use.option("num") in (None, count),
+            f"its option num must be {count}, as it has that many outputs",
+        )
         return [_with_length(shape, axis)] * count
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from micrort.graph import Shape, TensorSpec
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 from micrort.kernels.shared.boxes import Box
 from micrort.ops.arguments import integers
 from micrort.ops.movement.base import Movement, Piece, filling
@@ -71,13 +71,18 @@ class MirrorPad(_Padding):
 
     def pieces(self, use: OpUse) -> Iterator[Piece]:
         data, mode, paddings = use.input(), use.option("mode"), paddings_of(use)
-        require(mode in ("reflect", "symmetric"), f"its mode is {mode}")
-        require(sum(map(any, paddings)) <= _MIRRORED_AXES, f"it pads over {_MIRRORED_AXES} axes")
+        require_choice("mode", mode, ("reflect", "symmetric"))
+        require(
+            sum(map(any, paddings)) <= _MIRRORED_AXES, f"it pads more than {_MIRRORED_AXES} axes"
+        )
         edge = int(mode == "reflect")
         parts = []  # on each axis: (count, the target's start, the source's start, its step)
         for length, (before, after) in zip(data.shape, paddings, strict=True):
             widest = max(before, after)
-            require(widest <= max(length - edge, 0), f"it cannot mirror {widest} of {length}")
+            require(
+                widest <= max(length - edge, 0),
+                f"an axis of {length} is too short to mirror {widest} elements",
+            )
             three = [
                 (length, before, 0, 1),
                 (before, 0, before - 1 + edge, -1),

@@ -39,7 +39,9 @@ class StridedSlice(Movement):
 
     def _select(self, use: OpUse) -> tuple[Box, Shape]:
         data, count = use.input(), use.input(1).size
-        require(count <= 2 * limits.RANK, f"it has {count} indices")
+        require(
+            count <= 2 * limits.RANK, f"it has {count} indices, over the limit of {2 * limits.RANK}"
+        )
         begins, ends, steps = (
             integers(use, position, what, count)
             for position, what in enumerate(("begin", "end", "strides"), 1)

@@ -55,7 +55,7 @@ class _DepthShuffle(Movement):
     def block(self, use: OpUse) -> int:
         block: int = use.option("block_size")
         require(use.input().rank == 4, f"its input must have 4 dimensions, not {use.input().rank}")
-        require(block > 0, f"its block size is {block}")
+        require(block > 0, f"its block size must be 1 or more, not {block}")
         return block
 
     def boxes(self, use: OpUse, space: TensorSpec, depth: TensorSpec) -> tuple[Box, Box]:
@@ -115,7 +115,7 @@ class _BatchShuffle(Movement):
         rank = use.input().rank
         require(rank in (3, 4), f"its input must have 3 or 4 dimensions, not {rank}")
         blocks = integers(use, 1, "block shape", rank - 2)
-        require(min(blocks) > 0, f"its block shape is {blocks}")
+        require(min(blocks) > 0, f"its block shape must be positive, not {blocks}")
         return blocks, paddings_of(use, 2, rank - 2)
 
     def boxes(self, use: OpUse, space: TensorSpec, batches: TensorSpec) -> Iterator[Piece]:

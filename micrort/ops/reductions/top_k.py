@@ -25,7 +25,9 @@ class TopK(Operator):
     def infer(self, use: OpUse) -> Sequence[Shape]:
         source, (kept,) = use.input(), integers(use, 1, "k", 1)
         require(source.rank and source.size, "its input has no vectors")
-        require(0 < kept <= source.shape[-1], f"it keeps {kept} of {source.shape[-1]} elements")
+        require(
+            0 < kept <= source.shape[-1], f"its k must be from 1 to {source.shape[-1]}, not {kept}"
+        )
         return [(*source.shape[:-1], kept)] * 2
 
     def lower(self, use: OpUse) -> Kernel:

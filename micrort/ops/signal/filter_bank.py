@@ -239,7 +239,9 @@ class MelFilterBank(Operator):
 
     def infer(self, use: OpUse) -> Sequence[Shape]:
         shape = use.input(1).shape
-        require(len(shape) == 2 and 2 * shape[1] == use.input().size, "it needs a weight a bin")
+        require(
+            len(shape) == 2 and 2 * shape[1] == use.input().size, "it needs one weight for each bin"
+        )
         return [shape[:1]]
 
     def lower(self, use: OpUse) -> Kernel:

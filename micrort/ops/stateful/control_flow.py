@@ -44,7 +44,7 @@ class _Control(Operator):
 
     def lower(self, use: OpUse) -> Kernel:
         if use.control is None:
-            raise Unsupported("it has a meaning only within a model")
+            raise Unsupported("it runs only within a model, not as a single layer")
         operands = {spec: writes(spec) for spec in use.outputs}
         bodies = [BoundBody(body, use, operands) for body in use.control.bodies]
         kernels = [kernel for body in bodies for kernel in body.kernels]

@@ -19,7 +19,7 @@ class _AtLoad(Operator):
         return [()] * len(use.outputs)
 
     def lower(self, use: OpUse) -> Kernel:
-        raise Unsupported("it has a meaning only within a model")
+        raise Unsupported("it runs only within a model, not as a single layer")
 
 
 @register("VAR_HANDLE")

@@ -77,7 +77,7 @@ def pack(forest: Forest, features: int, targets: int) -> PackedForest:
     inline = table.shape[1] == 1 and table.nbytes + leaf_bytes * rows.size >= forest.leaves.nbytes
     codes = (forest.leaves.view(np.uint32) if inline else rows).ravel().tolist()
     feature_bits = (features - 1).bit_length()
-    require(feature_bits <= _MOST_FEATURE_BITS, "it has too many features")
+    require(feature_bits <= _MOST_FEATURE_BITS, f"it has over {1 << _MOST_FEATURE_BITS:,} features")
     heads = [_head(branch, feature_bits) for branch in forest.branches]
     target_bytes = _bytes_for(max(tree.first_target for tree in forest.trees))
     layout = ForestLayout(

@@ -14,7 +14,7 @@ from micrort.quantizer.reporting.sizes import deployed
 from micrort.quantizer.search.study import Trials
 from micrort.quantizer.widths import Precision, Widths
 
-Twins = frozenset[Node]  # layers with the same weights, which are stored once
+TiedLayers = frozenset[Node]  # layers with the same weights, which are stored once
 
 
 def choose_weights(trials: Trials, widths: Widths, options: Options) -> Widths:
@@ -25,14 +25,14 @@ def choose_weights(trials: Trials, widths: Widths, options: Options) -> Widths:
         model = trials.study.convert(widths._replace(int4=chosen)).model
         return deployed(model, options.changed(latency=None)).fit
 
-    def shortfall(chosen: Iterable[Twins]) -> str | None:
+    def shortfall(chosen: Iterable[TiedLayers]) -> str | None:
         problems = fit_of(frozenset().union(*chosen)).problems
         return next((each.message for each in problems if each.code == "flash"), None)
 
-    def fits(chosen: Iterable[Twins]) -> bool:
+    def fits(chosen: Iterable[TiedLayers]) -> bool:
         return not shortfall(chosen)
 
-    def spare_bytes(chosen: Iterable[Twins]) -> float:
+    def spare_bytes(chosen: Iterable[TiedLayers]) -> float:
         limits = fit_of(frozenset().union(*chosen)).limits
         return min(each.available - each.needed for each in limits if each.code == "flash")
 
@@ -62,13 +62,13 @@ def most_harmed(trials: Trials, widths: Widths) -> Node:
     return min(worst, key=lambda node: node.index)
 
 
-def _harm_of(trials: Trials, widths: Widths, counterparts: Twins) -> float:
+def _harm_of(trials: Trials, widths: Widths, counterparts: TiedLayers) -> float:
     """The power of the error that these layers add at 4 bits, while the others have 8."""
     base = trials.loss(widths._replace(int4=frozenset())).harm
     return max(trials.loss(widths._replace(int4=counterparts)).harm ** 2 - base**2, 0)
 
 
-def _candidates(trials: Trials, widths: Widths) -> dict[Twins, int]:
+def _candidates(trials: Trials, widths: Widths) -> dict[TiedLayers, int]:
     """With the number of their weights."""
     integer = trials.study.convert(widths).integer
     by_content: dict[bytes, list[Node]] = {}

@@ -87,7 +87,7 @@ def test_a_shared_file_runs_and_tflm_keeps_its_decoded_weights_in_the_arena(tmp_
         (0, 1, "Huffman"),
         (1, 2, "newer than"),
         (5, 7, "cut off"),
-        (5, 0, "0 bits"),
+        (5, 0, "1 to 7 bits, not 0"),
         (6, 0, "cut off"),
     ],
 )

@@ -22,7 +22,7 @@ def _tensor(item: Item) -> Value:
 
 
 def _stacked(call: Call, parts: Sequence[Item], axis: int) -> Value:
-    require(parts, "it stacks nothing")
+    require(parts, "it has no tensors to stack")
     layers = [call.node("Unsqueeze", _tensor(part), [axis]) for part in parts]
     return call.node("Concat", *layers, axis=axis)
 

@@ -10,7 +10,7 @@ from micrort.formats.onnx.converters.elementwise.base import cast
 from micrort.formats.onnx.converters.movement.reshaping import reshape
 from micrort.formats.onnx.intervals import Interval
 from micrort.formats.onnx.value import TEXT, Value
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 
 def classical(*names: str) -> list[str]:
@@ -26,7 +26,7 @@ def features_of(call: Call, x: Value | None = None) -> Value:
 
 
 def transformed(call: Call, scores: Value, transform: str) -> Value:
-    require(transform in ("NONE", "LOGISTIC", "SOFTMAX"), f"its post_transform is {transform}")
+    require_choice("post_transform", transform, ("NONE", "LOGISTIC", "SOFTMAX"))
     if transform == "NONE":
         return scores
     return call.node("Sigmoid" if transform == "LOGISTIC" else "Softmax", scores)

@@ -16,7 +16,7 @@ from micrort.formats.onnx.converters.elementwise.base import combine
 from micrort.formats.onnx.refusal import demand
 from micrort.formats.onnx.value import Value
 from micrort.graph import Array
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 
 def _floats(call: Call, name: str) -> Array:
@@ -61,7 +61,7 @@ def _kernel_values(call: Call) -> Value:
         squares = combine(call.net, "SQUARED_DIFFERENCE", samples, vectors.reshape(-1, x.shape[1]))
         distances = call.node("ReduceSum", squares, [2], keepdims=0)
         return call.node("Exp", call.node("Mul", distances, -gamma))
-    require(kind in ("LINEAR", "POLY", "SIGMOID"), f"its kernel is {kind}")
+    require_choice("kernel_type", kind, ("LINEAR", "POLY", "RBF", "SIGMOID"))
     products = _affine(call, x, vectors, np.zeros(0))
     if kind == "LINEAR":
         return products

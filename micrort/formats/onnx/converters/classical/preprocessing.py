@@ -11,7 +11,7 @@ from micrort.formats.onnx.converters.movement.slicing import cut
 from micrort.formats.onnx.refusal import demand
 from micrort.formats.onnx.value import TEXT, Value
 from micrort.graph import Array
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 _AS_NUMBERS = "encode the categories as integers before the pipeline"
 
@@ -28,7 +28,7 @@ def _scaler(call: Call) -> Value:
 @converts(*classical("Normalizer"), folds=False)
 def _normalizer(call: Call) -> Value:
     x, norm = features_of(call), call.get("norm", "MAX")
-    require(norm in ("MAX", "L1", "L2"), f"its norm is {norm}")
+    require_choice("norm", norm, ("MAX", "L1", "L2"))
     source = call.net.producers.get(x.spec)
     if norm == "L1" and source and source.op == "SOFTMAX" and x.order[-1] == 1:
         return call.x

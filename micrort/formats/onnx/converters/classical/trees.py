@@ -18,7 +18,7 @@ from micrort.formats.onnx.converters.classical.base import (
 from micrort.formats.onnx.converters.elementwise.base import cast
 from micrort.formats.onnx.value import Value
 from micrort.graph import Array
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 from micrort.ops.trees.forest import Branch, Forest, Tree, ordinal, pack, require_few_splits
 
 # In the order in which TreeEnsemble numbers them.
@@ -139,7 +139,7 @@ def _listed_sums(call: Call, kind: str, targets: int) -> tuple[Value, int]:
 
 
 def _aggregated(call: Call, sums: Value, trees: int, function: str) -> Value:
-    require(function in ("SUM", "AVERAGE"), f"it takes the {function} of its trees")
+    require_choice("aggregate_function", function, ("SUM", "AVERAGE"))
     return sums if function == "SUM" else call.node("Div", sums, float(trees))
 
 
@@ -164,7 +164,7 @@ def _classifier(call: Call) -> list[Value]:
         scores = _with_base(call, _listed_sums(call, "class", len(classes))[0], base)
         return [best_label(call, classes, scores), transformed(call, scores, transform)]
     # Two classes have one score: the second's probability, or a margin in its favour.
-    require(transform in ("NONE", "LOGISTIC"), f"it takes the {transform} of one score")
+    require_choice("post_transform, for two classes,", transform, ("NONE", "LOGISTIC"))
     score = _with_base(call, _listed_sums(call, "class", 1)[0], base)
     probability = transform == "NONE" and min(_numbers(call, "class_weights")) >= 0
     second = call.node("Greater", score, 0.5 if probability else 0.0)

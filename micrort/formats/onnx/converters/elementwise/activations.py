@@ -7,7 +7,7 @@ from micrort.formats.onnx.converters.elementwise.base import apply, arithmetic, 
 from micrort.formats.onnx.converters.elementwise.functions import one_plus
 from micrort.formats.onnx.network import Network
 from micrort.formats.onnx.value import Value
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require_choice
 
 _DIRECT = {"HardSwish": "HARD_SWISH", "Sigmoid": "LOGISTIC", "Tanh": "TANH"}
 _SELU_ALPHA, _SELU_GAMMA = 1.6732631921768188, 1.0507010221481323
@@ -55,7 +55,7 @@ def _selu(call: Call) -> Value:
 @converts("Gelu")
 def _gelu(call: Call) -> Value:
     form = call.get("approximate", "none")
-    require(form in ("none", "tanh"), f"its approximation is {form!r}")
+    require_choice("attribute approximate", form, ("none", "tanh"))
     return apply(call.net, "GELU", call.x, approximate=form == "tanh")
 
 

@@ -11,7 +11,7 @@ from micrort.formats.onnx.converters.movement.reshaping import broadcast, reshap
 from micrort.formats.onnx.network import Network
 from micrort.formats.onnx.refusal import IN_EVALUATION_MODE, demand
 from micrort.formats.onnx.value import Value, along
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 _FLOAT32, _FLOAT64 = 1, 11  # as a stash_type
 
@@ -119,7 +119,7 @@ def normalized(call: Call, x: Value, norm: Value) -> Value:
 @converts("LpNormalization")
 def _vector_normalization(call: Call) -> Value:
     power = call.get("p", 2)
-    require(power in (1, 2), f"its p is {power}")
+    require_choice("p", power, (1, 2))
     return normalized(call, call.x, call.node(f"ReduceL{power}", call.x, [call.axis(-1)]))
 
 

@@ -42,7 +42,7 @@ def reduced(net: Network, op: str, x: Value, axes: Sequence[int]) -> Value:
     if x.dtype == np.bool_:
         op = "REDUCE_ANY" if op == "REDUCE_MAX" else "REDUCE_ALL"
     elif x.dtype.kind != "f" or op == "PRODUCT":
-        require(op in _PAIRWISE, "it takes the mean of integers")
+        require(op in _PAIRWISE, "it takes the mean of integers; cast them to float32 first")
         for axis in axes:
             x = _by_halves(net, _PAIRWISE[op], x, axis)
         return x
@@ -92,7 +92,7 @@ def _sum_with_functions(call: Call) -> Value:
 @converts("ReduceLogSumExp")
 def _log_of_exponentials(call: Call) -> Value:
     net, x, axes = call.net, call.x, _axes(call)
-    require(x.dtype.kind == "f", "it takes the logarithm of integers")
+    require(x.dtype.kind == "f", "it takes the logarithm of integers; cast them to float32 first")
     top = combine(net, "MINIMUM", _LARGEST, reduced(net, "REDUCE_MAX", x, axes))
     total = reduced(net, "SUM", apply(net, "EXP", combine(net, "SUB", x, top)), axes)
     return reshape(net, combine(net, "ADD", apply(net, "LOG", total), top), call.shape)

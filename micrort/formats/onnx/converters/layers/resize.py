@@ -15,7 +15,7 @@ from micrort.formats.onnx.converters.quantized.linear import as_reals, like
 from micrort.formats.onnx.refusal import Refusal, demand
 from micrort.formats.onnx.value import Value, along, constant
 from micrort.graph import Array
-from micrort.kernels.contract import Unsupported, require
+from micrort.kernels.contract import require, require_choice
 
 _GIVE_SIZES = "give the output's size in place of a scale, as with size= in PyTorch"
 _LONGEST = 1 << 24  # beyond this, float32 cannot count pixels
@@ -48,7 +48,7 @@ class _ResizedAxis(NamedTuple):
             "tf_half_pixel_for_nn": (at + 0.5) / scale,
             "tf_crop_and_resize": cropped if out > 1 else at + (start + end) / 2 * (length - 1),
         }
-        require(transform in known, f"its coordinates are {transform!r}")
+        require_choice("coordinate_transformation_mode", transform, known)
         return known[transform]
 
 
@@ -60,7 +60,7 @@ def _resize(call: Call) -> Value:
     # Each of these concerns only some modes, and is read there.
     call.ignore("nearest_mode", "cubic_coeff_a", "exclude_outside", "extrapolation_value")
     antialias = bool(call.get("antialias", 0))
-    require(mode in ("nearest", "linear", "cubic"), f"its mode is {mode!r}")
+    require_choice("mode", mode, ("nearest", "linear", "cubic"))
     require(not (antialias and mode == "nearest"), "it antialiases with no interpolation")
     if all(each.length == each.out for each in stretches):
         return call.x
@@ -108,7 +108,7 @@ def _stretches(call: Call, transform: str) -> list[_ResizedAxis]:
     elif policy == "stretch":
         scales = sizes.astype(np.float32) / lengths
     else:
-        require(policy in ("not_larger", "not_smaller"), f"its aspect ratio is {policy!r}")
+        require_choice("keep_aspect_ratio_policy", policy, ("stretch", "not_larger", "not_smaller"))
         pick = np.min if policy == "not_larger" else np.max
         scales = np.full_like(lengths, pick(sizes.astype(np.float32) / lengths))
         sizes = np.floor(lengths * scales + 0.5)
@@ -160,8 +160,7 @@ def _rounded(call: Call, places: Array) -> Array:
         "round_prefer_ceil": np.floor(wide + 0.5),
         "round_prefer_floor": np.ceil(wide - 0.5),
     }
-    if rule not in rounded:
-        raise Unsupported(f"its nearest_mode is {rule!r}")
+    require_choice("nearest_mode", rule, rounded)
     picks: Array = rounded[rule].astype(np.int64)
     return picks
 

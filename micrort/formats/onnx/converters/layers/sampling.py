@@ -10,7 +10,7 @@ from micrort.formats.onnx.call import Call, converts
 from micrort.formats.onnx.converters.elementwise.base import cast
 from micrort.formats.onnx.intervals import WHOLE_FLOATS, Interval
 from micrort.formats.onnx.value import Value
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 
 @converts("AffineGrid")
@@ -35,7 +35,10 @@ class _Tap(NamedTuple):
 def _grid_sample(call: Call) -> Value:
     net, (x, grid) = call.net, call.all_inputs()
     (batch, channels), lengths = x.shape[:2], x.shape[2:]
-    require(math.prod(lengths) <= WHOLE_FLOATS.high, "its image is too large")
+    require(
+        math.prod(lengths) <= WHOLE_FLOATS.high,
+        f"its image has over {WHOLE_FLOATS.high:,.0f} pixels",
+    )
     points = call.node("Reshape", grid, [batch, -1, len(lengths)])
     taps = [
         _taps(call, call.node("Gather", points, [len(lengths) - 1 - axis], axis=2), length)
@@ -58,8 +61,8 @@ def _grid_sample(call: Call) -> Value:
 def _taps(call: Call, relative: Value, length: int) -> list[_Tap]:
     """`relative` goes from -1 to 1 over the image."""
     mode, padding = call.get("mode", "linear"), call.get("padding_mode", "zeros")
-    require(mode in ("linear", "bilinear", "nearest"), f"its mode is {mode}")
-    require(padding in ("zeros", "border"), f"its padding is {padding}")
+    require_choice("mode", mode, ("linear", "bilinear", "nearest"))
+    require_choice("padding_mode", padding, ("zeros", "border"))
     last, shifted = float(length - 1), call.node("Add", relative, 1.0)
     if call.get("align_corners", 0):
         place = call.node("Mul", shifted, last / 2)

@@ -26,7 +26,7 @@ def _fourier_transform(call: Call) -> Value:
     usual = -2 if call.walker.opsets[""] >= _AXIS_AS_INPUT else 1
     axis = checked_axis(call.constant(2, "axis", usual).item(), x.rank)
     onesided = call.get("onesided", 0)
-    require(not (inverse and onesided), "it is the inverse of a one-sided transform")
+    require(not (inverse and onesided), "the inverse of a one-sided transform is not supported")
     length = call.constant(1, "length", x.shape[axis]).item()
     bins, used = length // 2 + 1 if onesided else length, min(length, x.shape[axis])
     basis = _basis(call, length, bins, x.shape[-1], 1 if inverse else -1)[:used]

@@ -10,7 +10,7 @@ from micrort.formats.onnx.network import Network
 from micrort.formats.onnx.refusal import demand
 from micrort.formats.onnx.value import Order, Value
 from micrort.graph import Array, Shape, TensorSpec
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 EXPLICIT_PADS = "give its pads in place of auto_pad"
 
@@ -76,7 +76,7 @@ def declared_paths(call: Call, kernel: Shape) -> list[Path]:
 
 def auto_pad(call: Call) -> str:
     mode: str = call.get("auto_pad", "NOTSET") or "NOTSET"
-    require(mode in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), f"its auto_pad is {mode!r}")
+    require_choice("auto_pad", mode, ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"))
     return mode
 
 

@@ -89,7 +89,7 @@ def _gather_slices(call: Call) -> Value:
 @converts("Compress", stored=[0])
 def _compress(call: Call) -> Value:
     x, picks = call.x, np.flatnonzero(call.constant(1, "condition"))
-    require(len(picks), "it keeps nothing")
+    require(len(picks), "its condition selects no element")
     if "axis" not in call.attributes:
         x = reshape(call.net, x, (x.spec.size,))
     return gather(call.net, x, constant(picks, np.int64), call.axis(0, x.rank))

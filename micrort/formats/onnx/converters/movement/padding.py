@@ -9,7 +9,7 @@ from micrort.formats.onnx.converters.movement.slicing import cut
 from micrort.formats.onnx.network import Network
 from micrort.formats.onnx.value import Value, constant
 from micrort.graph import Array, TensorSpec
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 
 def _emit(net: Network, op: str, x: Value, amounts: Array, *fill: TensorSpec, **mode: str) -> Value:
@@ -60,7 +60,7 @@ def _pad(call: Call) -> Value:
 
 def _extended(net: Network, x: Value, amounts: Array, mode: str) -> Value:
     """Padded with its own elements."""
-    require(mode in ("reflect", "edge", "wrap"), f"its mode is {mode!r}")
+    require_choice("mode", mode, ("reflect", "edge", "wrap"))
     x, amounts = cropped(net, x, amounts), np.maximum(amounts, 0)
     if not amounts.any():
         return x

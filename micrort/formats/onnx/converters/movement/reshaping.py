@@ -9,7 +9,7 @@ from micrort.formats.onnx.converters.elementwise.base import with_rank
 from micrort.formats.onnx.network import Network
 from micrort.formats.onnx.value import Order, Value, constant
 from micrort.graph import Shape
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 
 def reshape(net: Network, x: Value, shape: Shape) -> Value:
@@ -140,5 +140,5 @@ def _space_to_depth(call: Call) -> Value:
 def _channels_are_outermost(call: Call) -> bool:
     """Among the channel, the row and the column that make up the depth; so PyTorch has them."""
     mode = call.get("mode", "DCR")
-    require(mode in ("DCR", "CRD"), f"its mode is {mode!r}")
+    require_choice("mode", mode, ("DCR", "CRD"))
     return bool(mode == "CRD")

@@ -11,7 +11,7 @@ from micrort.formats.onnx.converters.movement.slicing import cut, join
 from micrort.formats.onnx.refusal import Refusal
 from micrort.formats.onnx.value import Value, along
 from micrort.graph import Array, Shape
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 _REDUCTIONS = {"add": "Add", "mul": "Mul", "max": "Max", "min": "Min"}
 
@@ -46,7 +46,7 @@ def _scatter_elements(call: Call) -> Value:
 
 def _reduction(call: Call) -> str:
     reduction: str = call.get("reduction", "none")
-    require(reduction in ("none", *_REDUCTIONS), f"its reduction is {reduction!r}")
+    require_choice("reduction", reduction, ("none", *_REDUCTIONS))
     return reduction
 
 

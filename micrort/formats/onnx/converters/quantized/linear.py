@@ -44,7 +44,7 @@ def _parameters(call: Call, dtype: DType) -> tuple[Value, Value]:
     """The scale and the zero point."""
     call.ignore("axis", "block_size")  # which concern only scales that are not single
     scale = call.input(1)
-    require(scale.dtype == np.float32, f"its scale is {scale.dtype}")
+    require(scale.dtype == np.float32, f"its scale must be float32, not {scale.dtype}")
     return scale, call.optional(2) or constant(0, dtype)
 
 

@@ -14,7 +14,7 @@ from micrort.formats.onnx.intervals import WHOLE_FLOATS
 from micrort.formats.onnx.refusal import FROM_THE_FLOAT_FILE, demand
 from micrort.formats.onnx.value import Value, constant
 from micrort.graph import Array
-from micrort.kernels.contract import require
+from micrort.kernels.contract import require, require_choice
 
 _WINDOW = ("auto_pad", "dilations", "group", "kernel_shape", "pads", "strides")
 _POOL = ("auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides")
@@ -143,7 +143,7 @@ def _narrow_weights(call: Call) -> Value:
     call.ignore("accuracy_level")  # allows a runtime to be less exact
     depth, columns = call.attributes["K"], call.attributes["N"]
     bits, block = call.get("bits", 4), call.attributes["block_size"]
-    require(bits in (2, 4, 8), f"its weights have {bits} bits")
+    require_choice("weights' bits", bits, (2, 4, 8))
 
     def unpacked(packed: Array) -> Array:
         fields: Array = packed.reshape(columns, -1, 1) >> np.arange(0, 8, bits)
