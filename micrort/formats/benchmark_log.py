@@ -88,16 +88,19 @@ def _whole(lines: Sequence[tuple[str, str]]) -> Iterator[BenchmarkReport]:
     cycles = [each.number for each in inferences if each.unit == "cycles"]
     if start is None or outputs is None or not (outputs == "failed" or (stack and times)):
         return
+    if len(cycles) != len(times) or not all(cycles):  # the counter stopped, or may have wrapped
+        cycles = []
+    layers = [each for each in quantities if each.kind == "layer"]
     yield BenchmarkReport(
         subject=Subject(start[1], int(start[2], 16), int(start[3], 16)),
         outputs=outputs,
         microseconds=times,
-        cycles=cycles if len(cycles) == len(times) else [],
+        cycles=cycles,
         stack_bytes=stack.number if stack else 0,
         stack_is_over=stack is not None and stack.name == "over",
         layers=[
             LayerTime(None if layer[1] == "-" else int(layer[1]), layer[2], each.number)
-            for each in quantities
-            if each.kind == "layer" and (layer := _LAYER.fullmatch(each.name))
+            for each in layers
+            if each.unit == ("cycles" if cycles else "us") and (layer := _LAYER.fullmatch(each.name))
         ],
     )

@@ -166,6 +166,13 @@ def test_the_measured_time_and_stack_decide(lines, check):
     assert {problem.code for problem in report.problems} == {"ram", "latency"}
 
 
+def test_a_count_of_no_cycles_gives_no_clock_and_no_layers_time(lines, check):
+    words = ["outputs right", "inference 50000 us", "inference 0 cycles", "stack 500 B"]
+    words += ["layer 0 CONV_2D 320000 cycles", "end 6 lines"]
+    measured = check([lines[0], *map(line, words)]).to_dict()["measured"]
+    assert (measured["clock_mhz"], measured["layers"]) == (None, [])
+
+
 def test_cycles_give_the_true_clock_and_a_profile_for_other_models(lines, check, tmp_path):
     words = ["outputs right", "inference 50000 us", "inference 1600000 cycles", "stack 500 B"]
     words += ["layer 0 CONV_2D 320000 cycles", "end 6 lines"]
