@@ -82,7 +82,12 @@ class Prologue(Draft):
         """The whole graph, whose input is now `source`."""
         model = [node for node in self.original.nodes if node not in skipped]
         self.nodes += model
-        graph = without_record(self.finish())
+        outputs = list(self.original.outputs)
+        for position, index in enumerate(outputs):
+            if index == source:  # which slides on before the outputs are read
+                spec = self.tensors[index]
+                outputs[position] = self.append("RESHAPE", [index], spec, new_shape=spec.shape)
+        graph = replace(without_record(self.finish()), outputs=tuple(outputs))
         signature = graph.signature
         if stream.unit != "row":
             signature = signature._replace(inputs=(self.tensors[source].name,))

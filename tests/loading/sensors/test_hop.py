@@ -76,3 +76,12 @@ def test_what_cannot_slide_is_refused():
     builder.add(builder.input((1, 4)), builder.input((1, 4)))
     with pytest.raises(MicrortError, match="only input, and model has 2"):
         micrort.check(builder.to_bytes(), hop=1)
+
+
+def test_an_output_that_is_the_input_itself_is_the_window_before_it_slides():
+    b = Builder()
+    window = b.input((1, 3, 2), "float32")
+    b.output(b.op("RELU", [window]), window)
+    rows = np.arange(8, dtype=np.float32).reshape(4, 2)
+    for output in micrort.Simulator(b.build(), hop=1).push(rows):
+        np.testing.assert_array_equal(output[:, 0], [rows[:3], rows[1:]])
