@@ -90,7 +90,8 @@ def _whole(lines: Sequence[tuple[str, str]]) -> Iterator[BenchmarkReport]:
         return
     if len(cycles) != len(times) or not all(cycles):  # the counter stopped, or may have wrapped
         cycles = []
-    layers = [each for each in quantities if each.kind == "layer"]
+    unit = "cycles" if cycles else "us"
+    layers = [each for each in quantities if (each.kind, each.unit) == ("layer", unit)]
     yield BenchmarkReport(
         subject=Subject(start[1], int(start[2], 16), int(start[3], 16)),
         outputs=outputs,
@@ -101,6 +102,6 @@ def _whole(lines: Sequence[tuple[str, str]]) -> Iterator[BenchmarkReport]:
         layers=[
             LayerTime(None if layer[1] == "-" else int(layer[1]), layer[2], each.number)
             for each in layers
-            if each.unit == ("cycles" if cycles else "us") and (layer := _LAYER.fullmatch(each.name))
+            if (layer := _LAYER.fullmatch(each.name))
         ],
     )
