@@ -14,7 +14,7 @@ from micrort.graph import Graph, Node, TensorSpec
 from micrort.kernels.contract import Unsupported
 from micrort.ops.trees.forest import Branch, Forest, Tree, pack, unpack
 from micrort.planner.plan import plan
-from tests.support.cases import arithmetic, control, layers, movement, signal
+from tests.support.cases import arithmetic, control, layers, movement, recurrent, signal
 from tests.support.cases.draw import generators_of, make_case
 from tests.support.cli import micrort_cli
 from tests.support.enormous import enormous_variants
@@ -123,7 +123,7 @@ def test_an_enormous_tensor_gets_its_verdict_from_every_command(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:SPACE_TO_BATCH_ND")
-@pytest.mark.parametrize("cases", [arithmetic, control, layers, movement])
+@pytest.mark.parametrize("cases", [arithmetic, control, layers, movement, recurrent])
 def test_no_operator_takes_memory_or_a_step_for_each_row(cases):
     verdicts = []
     every = 4 if cases is arithmetic else 1  # those share one mechanism

@@ -31,4 +31,4 @@ TREE_VALUES = 1 << 26  # in all of its leaves
 # Of a run that the user gave no input for: an export's self-test, and `check --emulate`.
 TRIAL_BYTES = 32 << 20  # the arena and the inputs
 TRIAL_MACS = 1 << 34
-MADE_ELEMENTS = 1 << 24  # of the constants that an ONNX import makes from shapes alone
+MADE_ELEMENTS = 1 << 24  # of the constants that an import makes from shapes alone

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from micrort import ops
+from micrort.base import limits
 from micrort.graph import ABSENT, Graph, Node, Quantization, TensorSpec
 from micrort.kernels.contract import require
 from micrort.kernels.recurrent.arithmetic import ALMOST_ONE, UNIT_SCALE
@@ -34,7 +35,7 @@ def loop_of(use: OpUse) -> RecurrentLoop:
     require(not any(spec.variable for spec in starts), "a loop's states cannot be variables")
     require(data.dtype.kind == "f" or all(map(_suits_int16, starts)), _STATE_RULE)
     steps, backward = data.shape[0], use.option("backward")
-    empty = TensorSpec.of(np.zeros(output.shape, output.dtype), output.quantization)
+    empty = _filled(output, 0)
     firsts = (_integers(0), _integers(steps - 1 if backward else 0), empty, *starts, data)
 
     condition = _Sketch(firsts)
@@ -53,6 +54,12 @@ def _suits_int16(state: TensorSpec) -> bool:
 
 def _integers(values: int | Sequence[int]) -> TensorSpec:
     return TensorSpec.of(np.array(values, np.int32))
+
+
+def _filled(like: TensorSpec, value: int) -> TensorSpec:
+    most = limits.MADE_ELEMENTS
+    require(like.size <= most, f"a loop's output or state would have over {most:,} values")
+    return TensorSpec.of(np.full(like.shape, value, like.dtype), like.quantization)
 
 
 class _Sketch:
@@ -168,8 +175,7 @@ class _Body(_Sketch):
             sums = self._sum(x, hidden, gates[2], reset)
         else:
             sums = self._sum(x, self.add("MUL", [reset, hidden], hidden), gates[2])
-        ones = np.full(keep.shape, 1 if self.floats else ALMOST_ONE, keep.dtype)
-        admit = self.add("SUB", [TensorSpec.of(ones, keep.quantization), keep], keep)
+        admit = self.add("SUB", [_filled(keep, 1 if self.floats else ALMOST_ONE), keep], keep)
         return [self._blend(keep, hidden, admit, self._activated(sums))]
 
     def _rnn(
