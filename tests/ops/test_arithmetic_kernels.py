@@ -112,7 +112,7 @@ def test_an_axis_must_fit_the_index_type():
         ("ADD", [int8(2), None], int8(2), "input 1 is missing"),
         ("SUB", [int8(2)] * 2, int8(2, quantization=Quantization(1e-7)), "scale is too small"),
         ("MUL", [int8(2)] * 2, int8(2, quantization=Quantization(1, 200)), "zero point 200"),
-        ("RELU", [int8(2, quantization=Quantization([1, 2]))], int8(2), "a scale a channel"),
+        ("RELU", [int8(2, quantization=Quantization([1, 2]))], int8(2), "must have one scale"),
         ("LOGISTIC", [int8(2)], int8(2), "zero point -128"),
         ("TANH", [TensorSpec((2,), "int16", UNIT)], TensorSpec((2,), "int16", UNIT), "1/32768"),
         ("LESS", [int8(2)] * 2, int8(2), "must be bool"),

@@ -136,7 +136,7 @@ def test_a_bad_index_is_a_fault_and_the_next_run_works(backend, op, arguments, o
     [
         ("PAD", [[[0, 0], [-1, 0], [0, 0], [0, 0]]], {}, "must not be negative"),
         ("PAD", [(4, 2)], {}, "paddings must be constant"),
-        ("MIRROR_PAD", [[[0, 0], [8, 0], [0, 0], [0, 0]]], {}, "cannot mirror 8 of 8"),
+        ("MIRROR_PAD", [[[0, 0], [8, 0], [0, 0], [0, 0]]], {}, "of 8 is too short to mirror 8"),
         ("TRANSPOSE", [[0, 1, 1, 2]], {}, "repeats an axis"),
         ("TRANSPOSE", [[0, 1, 2, 4]], {}, "no axis 4"),
         ("SLICE", [[0, 4, 0, 0], [1, 5, 1, 1]], {}, "lies outside"),
