@@ -66,6 +66,6 @@ def decompressed(file: ModelFile, how: Compressed, indices: Array, like: TensorS
 def _tables(file: ModelFile, table: Table, field: int) -> Iterator[Table]:
     if offset := table.Offset(field):
         for position in range(
-            file.spend("entries of metadata and signatures", table.VectorLen(offset))
+            file.count("entries of metadata and signatures", table.VectorLen(offset))
         ):
             yield Table(table.Bytes, table.Indirect(table.Vector(offset) + 4 * position))

@@ -14,6 +14,7 @@ from micrort.graph import Array
 
 # What the flatbuffers package and numpy raise for an offset or a length beyond the file.
 _OUT_OF_BOUNDS = (struct.error, TypeError, ValueError, OverflowError)
+_OFFSET_BYTES = 4
 
 
 class Damaged(Exception):
@@ -38,7 +39,7 @@ class ModelFile:
         self.data = data
         self.name = name
         self.model = tflite.Model.GetRootAs(data)
-        # Offsets may all point at one table or vector, so the file's size bounds none of these.
+        # Offsets may all point at one table or vector, so a small file can reach these.
         self.limits = {
             "subgraphs": limits.NODES,
             "nodes": limits.NODES,
@@ -48,15 +49,23 @@ class ModelFile:
             "bytes of constants": limits.MODEL_BYTES,
         }
         self.spent = dict.fromkeys(self.limits, 0)
+        self.listed = 0
 
-    def spend(self, what: str, amount: int) -> int:
+    def spend(self, what: str, amount: int) -> None:
         self.spent[what] += amount
         if self.spent[what] > self.limits[what]:
             raise ModelError(
                 f"{self.name} is damaged or too large: it declares {self.spent[what]:,} {what}, "
                 f"and the limit is {self.limits[what]:,}"
             )
-        return amount
+
+    def count(self, what: str, length: int) -> int:
+        """The length of a list of tables. Each has an offset, so the file's size bounds them."""
+        self.spend(what, length)
+        self.listed += length
+        if self.listed * _OFFSET_BYTES > len(self.data):
+            raise Damaged(f"it lists more {what} than its {len(self.data):,} bytes can hold")
+        return length
 
     def text(self, stored: bytes | None) -> str:
         self.spend("bytes of names, shapes and scales", len(stored or b""))
@@ -88,6 +97,6 @@ class ModelFile:
 
     def metadata_buffers(self) -> dict[str, int]:
         """The number of each metadata entry's buffer, by name."""
-        count = self.spend("entries of metadata and signatures", self.model.MetadataLength())
+        count = self.count("entries of metadata and signatures", self.model.MetadataLength())
         entries = map(self.model.Metadata, range(count))
         return {self.text(entry.Name()): entry.Buffer() for entry in entries}

@@ -67,7 +67,7 @@ class _Reader(ModelFile):
             )
         if self.model.Version() != schema.VERSION:
             raise Damaged(f"its schema version is {self.model.Version()}, not {schema.VERSION}")
-        count = self.spend("subgraphs", self.model.SubgraphsLength())
+        count = self.count("subgraphs", self.model.SubgraphsLength())
         if not count:
             raise Damaged("it holds no graph")
         metadata = self.metadata_buffers()
@@ -98,7 +98,7 @@ class _Reader(ModelFile):
         raise ModelError(f"{self.name} cannot be run:", causes)
 
     def with_signatures(self, graphs: list[Graph]) -> list[Graph]:
-        count = self.spend("entries of metadata and signatures", self.model.SignatureDefsLength())
+        count = self.count("entries of metadata and signatures", self.model.SignatureDefsLength())
         for stored in map(self.model.SignatureDefs, range(count)):
             if stored.SubgraphIndex() >= len(graphs):
                 raise Damaged(f"a signature is for subgraph {stored.SubgraphIndex()}")
@@ -117,15 +117,15 @@ class _Reader(ModelFile):
         """A signature lists names in an order of its own, and may give one tensor several."""
         names: defaultdict[int, list[str]] = defaultdict(list)
         for entry in map(
-            entry_at, reversed(range(self.spend("entries of metadata and signatures", count)))
+            entry_at, reversed(range(self.count("entries of metadata and signatures", count)))
         ):
             names[entry.TensorIndex()].append(self.text(entry.Name()))
         return tuple(names[index].pop() if names[index] else "" for index in ends)
 
     def graph(self, number: int) -> Graph:
         stored = self.model.Subgraphs(number)
-        node_count = self.spend("nodes", stored.OperatorsLength())
-        tensor_count = self.spend("tensors", stored.TensorsLength())
+        node_count = self.count("nodes", stored.OperatorsLength())
+        tensor_count = self.count("tensors", stored.TensorsLength())
         nodes = tuple(self.node(stored.Operators(index), index) for index in range(node_count))
         inputs = self.vector(stored.InputsAsNumpy())
         computed = {*inputs, *(i for node in nodes for i in node.outputs + node.intermediates)}

@@ -8,6 +8,7 @@ import pytest
 from micrort import Builder, ModelError, Quantization, TensorSpec, check, load
 from micrort.base import limits
 from micrort.formats import read_model
+from micrort.formats.tflite.schema import write_table, write_tables
 from micrort.formats.tflite.writer import write_tflite
 from micrort.graph import Graph, Node
 from tests.support.oracle import assert_equals_tflm
@@ -211,6 +212,22 @@ def nested(*callees):
 
     main, *others = map(calling, callees)
     return write_tflite(replace(main, subgraphs=tuple(others)))
+
+
+@pytest.mark.parametrize(("field", "what"), [("Tensors", "tensors"), ("Operators", "nodes")])
+def test_a_small_file_cannot_list_the_same_tables_again_and_again(field, what):
+    builder = flatbuffers.Builder()
+
+    def repeated(table, times, **fields):
+        return write_tables(builder, [write_table(builder, table, **fields)] * times)
+
+    listed = repeated(field.removesuffix("s"), 100)
+    subgraphs = repeated("SubGraph", 100, **{field: listed})
+    codes = repeated("OperatorCode", 1)
+    root = write_table(builder, "Model", Version=3, Subgraphs=subgraphs, OperatorCodes=codes)
+    builder.Finish(root, b"TFL3")
+    with pytest.raises(ModelError, match=f"lists more {what} than its .* bytes can hold"):
+        read_model(bytes(builder.Output()))
 
 
 def test_subgraphs_nest_up_to_the_limit_and_never_in_a_circle():
