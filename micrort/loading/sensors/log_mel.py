@@ -14,6 +14,8 @@ from micrort.ops.signal.filter_bank import MOST_CHANNELS
 
 _FULL_SCALE = 32768  # a sample of this size is 1.0, as every library reads a WAV file
 _LONGEST_FFT, _MOST_WEIGHTS = 16384, 1 << 22
+_LEAST_FLOAT32 = float(np.finfo(np.float32).tiny)
+_MOST_GAIN = 1e9  # of a filter, or of dividing by the deviation; far more would overflow float32
 _SLANEY_KNEE_HZ, _SLANEY_KNEE_MEL, _SLANEY_STEP = 1000, 15, math.log(6.4) / 27
 
 
@@ -81,8 +83,14 @@ class LogMel:
             "lower_hz and upper_hz must be in order, and at most half the sample_rate",
         )
         require(self.power in (1, 2), "power must be 1 or 2")
-        require(max(self.log_offset, self.log_floor) > 0, "silence needs a log_offset or log_floor")
-        require(self.deviation > 0, "deviation must be over 0")
+        require(
+            max(self.log_offset, self.log_floor) >= _LEAST_FLOAT32,
+            "silence needs a log_offset or log_floor of 1.2e-38 or more, as features are float32",
+        )
+        require(self.deviation >= 1 / _MOST_GAIN, f"deviation must be {1 / _MOST_GAIN:g} or more")
+        with np.errstate(all="ignore"):  # a triangle with no width has no number as its height
+            highest = self._filters().max()
+        require(highest <= _MOST_GAIN, "lower_hz and upper_hz are too close for the mel_channels")
 
     def build(self, prologue: Prologue, audio: int, like: TensorSpec) -> int:
         def apply(op: str, x: int, values: Array | float) -> int:

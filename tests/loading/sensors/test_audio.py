@@ -192,3 +192,20 @@ def test_the_command_shows_a_timeline_and_draws_it(tmp_path):
     assert (plot.count("<polyline"), "a&lt;b.npy" in plot) == (4, True)
     timeline = json.loads(micrort_cli(*command, "--json").stdout)["timeline"]
     assert (timeline["end"][:2], timeline["rate"]) == ([15_840, 17_440], 16_000)
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"log_floor": 2.2e-308}, "log_offset or log_floor of 1.2e-38 or more"),
+        ({"log_floor": 0, "log_offset": 1e-50}, "log_offset or log_floor of 1.2e-38 or more"),
+        ({"deviation": 1e-45}, "deviation must be 1e-09 or more"),
+        ({"lower_hz": 999.9999999999, "upper_hz": 1000.0000000001}, "too close"),
+        ({"lower_hz": 1000, "upper_hz": 1000.0000000000001, "equal_areas": False}, "too close"),
+    ],
+)
+def test_settings_that_vanish_in_float32_are_refused(settings, keys, cause):
+    sizes = {"sample_rate": 8000, "fft_length": 64, "frame_step": 32, "mel_channels": 6}
+    file = settings(kind="log_mel", library="librosa", **sizes, **keys)
+    with pytest.raises(MicrortError, match=cause):
+        micrort.features(np.zeros(128, np.int16), file)
