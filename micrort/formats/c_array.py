@@ -15,9 +15,10 @@ from micrort.formats.tflite.schema import IDENTIFIER
 
 _SPLICE = re.compile(r"\\(?:\r\n?|\n)")
 # Strings are set aside with the comments, so that a "/*" or a brace inside one means nothing.
+# One that is not closed ends with its line, or the search would start again at each quote in it.
 _COMMENT_OR_STRING = re.compile(
     r"""//[^\n\r]*|/\*.*?(?:\*/|\Z)|'\\?"'"""
-    r'|"(?P<string>[^\n\r]*?(?<!\\)(?:\\\\)*)(?:"|(?=[\n\r])|\Z)',
+    r'|"(?P<string>[^\n\r]*?(?<!\\)(?:\\\\)*)(?:"|\\?(?=[\n\r]|\Z))',
     re.DOTALL,
 )
 _JOINED_STRINGS = re.compile(r'"[\d"\s]*"')  # once each is its number in quotes

@@ -123,3 +123,9 @@ def test_the_array_is_read_as_a_model():
 def test_what_is_ambiguous_or_broken_is_named(text, cause):
     with pytest.raises(ModelError, match=cause):
         model_bytes(text.encode())
+
+
+@pytest.mark.parametrize("end", ["", "\\", "\\\\", "\\\\\n\n"])
+def test_a_string_that_is_not_closed_hides_the_rest_of_its_line(end):
+    broken = '"' + '\\"' * 1000 + f"char n[] = {{{items(values=network(1))}}};".replace("\n", "")
+    assert model_bytes((XXD + broken + end).encode()) == model_bytes(XXD.encode())
