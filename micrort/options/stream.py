@@ -75,7 +75,7 @@ def _parse_hop(value: object) -> int:
     typed = isinstance(value, str | Integral) and not isinstance(value, bool)
     if not (typed and re.fullmatch("[1-9][0-9]{0,8}", str(value).strip())):
         raise MicrortError(f"{value!r} is not a number of rows or frames, from 1")
-    return int(str(value))
+    return int(str(value).strip())
 
 
 def _parse_camera(value: object) -> Camera:

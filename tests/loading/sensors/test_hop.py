@@ -65,6 +65,11 @@ def test_a_table_is_one_recording_and_each_file_starts_afresh(tmp_path):
     assert result.timeline.recording.tolist() == [0, 0, 0, 1, 1]
 
 
+@pytest.mark.parametrize("typed", [" 2\r\n", "\N{NO-BREAK SPACE}2", "\x1d2"])
+def test_any_space_around_a_hop_is_ignored(typed):
+    assert micrort.check(motion_net(), hop=typed).macs == micrort.check(motion_net(), hop=2).macs
+
+
 def test_what_cannot_slide_is_refused():
     with pytest.raises(MicrortError, match="has 5 rows, and one inference needs 8"):
         micrort.run(motion_net(), ROWS[:5], hop=2)
