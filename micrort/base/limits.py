@@ -9,6 +9,7 @@ SIMULATED_ARENA_BYTES = 1 << 30
 TEXT_BYTES = 1 << 30  # of a table of samples or labels, which is decoded whole
 ITERATED_BYTES = 1 << 30  # of the samples that an iterable gives, which are all kept
 ITERATED_ITEMS = 200_000
+IMAGE_SIDE = 65_535  # as in JPEG; Pillow limits only the area, and rows cost memory too
 PROFILE_BYTES = 1 << 20
 LOG_BYTES = 1 << 30  # of a device's log, or a benchmark's
 LINKED_BYTES = 1 << 30  # of an ELF file or a linker's map

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from micrort.base import limits
 from micrort.base.errors import MicrortError
 from micrort.formats.samples.pixels import RESIZES, channel_axis, image_layout
 from micrort.formats.samples.target import InputTarget, SampleRange
@@ -32,6 +33,11 @@ def image_part(path: Path, target: InputTarget) -> SampleRange:
 def _decoded(path: Path, mode: str, target: InputTarget) -> Image.Image:
     try:
         with Image.open(path) as image:
+            if max(image.size) > limits.IMAGE_SIDE:
+                raise MicrortError(
+                    f"the image is {image.width:,} wide and {image.height:,} high, and the limit "
+                    f"is {limits.IMAGE_SIDE:,}"
+                )
             if image.mode.startswith(("I", "F")):  # Pillow would clip these to 255, not scale them
                 raise MicrortError(
                     "the image has over 8 bits a channel; save it with 8, or as .npy"

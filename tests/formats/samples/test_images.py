@@ -71,6 +71,7 @@ def test_a_photo_is_turned_upright(read):
         (PIXELS[:, :3], INT8, r"(?s)3 wide and 2 high.*--resize"),
         (PIXELS, TensorSpec((1, 24), "int8"), "not shaped as one image"),
         (np.full((2, 4), 999, np.uint16), INT8, "over 8 bits"),
+        (np.zeros((65_536, 1), np.uint8), INT8, "65,536 high, and the limit is 65,535"),
     ],
 )
 def test_nothing_is_guessed(read, pixels, spec, cause):
