@@ -73,9 +73,10 @@ def _read_audio(field: Field) -> StrPath:
 
 def _parse_hop(value: object) -> int:
     typed = isinstance(value, str | Integral) and not isinstance(value, bool)
-    if not (typed and re.fullmatch("[1-9][0-9]{0,8}", str(value).strip())):
+    text = str(value).strip() if typed else ""
+    if not re.fullmatch("[1-9][0-9]{0,8}", text):
         raise MicrortError(f"{value!r} is not a number of rows or frames, from 1")
-    return int(str(value).strip())
+    return int(text)
 
 
 def _parse_camera(value: object) -> Camera:

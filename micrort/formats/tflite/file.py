@@ -39,7 +39,7 @@ class ModelFile:
         self.data = data
         self.name = name
         self.model = tflite.Model.GetRootAs(data)
-        # Offsets may all point at one table or vector, so a small file can reach these.
+        # Offsets may all point at one vector or buffer, so bytes count at each use.
         self.limits = {
             "subgraphs": limits.NODES,
             "nodes": limits.NODES,
