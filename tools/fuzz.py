@@ -63,6 +63,7 @@ def main() -> int:
         "-mutate_depth=2",
         "-reload=0",
         "-entropic_scale_per_exec_time=1",  # quick files are changed more often
+        f"-runs={READERS[given.reader].files_per_process}",
         "-rss_limit_mb=2048",
         "-timeout=1200",  # for a hang in C; the harness itself times Python
         "-report_slow_units=1200",

@@ -11,6 +11,7 @@ class FuzzedReader(NamedTuple):
     traced: str  # the packages of micrort whose branches guide the search; tracing is slow
     runs_c: bool = False  # so it needs the sanitizers
     cpu_seconds: int = 5  # for one file; more is a hang
+    files_per_process: int = -1  # then a new one carries on; -1 for no limit
 
 
 _MODELS = "formats loading ops passes"
@@ -30,6 +31,7 @@ READERS = {
     "baselines": FuzzedReader("verdicts.baseline"),
     "export_headers": FuzzedReader("codegen.project"),
     "recordings": FuzzedReader("formats.recordings"),
-    "samples": FuzzedReader("formats.samples", cpu_seconds=20),
+    # atheris 3.0 never frees the result of a traced comparison, which here is often an array.
+    "samples": FuzzedReader("formats.samples", cpu_seconds=20, files_per_process=20_000),
     "option_values": FuzzedReader("base.units options boards.parts graph.input_shapes"),
 }
