@@ -10,6 +10,8 @@ from micrort.graph import Array, Graph, Node, TensorSpec
 from micrort.graph.stream import PIXEL_BYTES, Stream
 from micrort.kernels.contract import Unsupported, require
 from micrort.loading.sensors.prologue import Prologue
+from micrort.ops import OpUse
+from micrort.ops.movement.transpose import permutation_of
 from micrort.ops.signal.camera import Placing
 from micrort.options.stream import StreamOptions
 
@@ -79,5 +81,5 @@ def _transposition_to_channels_last(graph: Graph) -> Node | None:
     readers = graph.consumers[graph.inputs[0]]
     if len(readers) != 1 or readers[0].op != "TRANSPOSE" or graph.inputs[0] in graph.outputs:
         return None
-    order = graph.tensors[readers[0].inputs[1]].data
-    return readers[0] if order is not None and tuple(order.flat) == _CHANNELS_LAST else None
+    order = permutation_of(OpUse.of(graph, readers[0]))
+    return readers[0] if tuple(order) == _CHANNELS_LAST else None

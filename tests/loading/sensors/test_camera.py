@@ -4,6 +4,8 @@ from PIL import Image, ImageOps
 
 import micrort
 from micrort import Builder, MicrortError, Quantization
+from micrort.loading.sensors.camera import with_camera
+from micrort.options.options import Options
 from tests.support.shared import model_path
 from tests.support.sound import identity
 
@@ -71,6 +73,15 @@ def test_a_frame_of_the_model_s_size_gives_what_its_picture_would(tmp_path, tran
         builder.to_bytes(), tmp_path / "a.bin", pixels="-1..1", camera="rgb888:12x10"
     )
     np.testing.assert_array_equal(given.outputs, expected)
+
+
+@pytest.mark.parametrize("order", [(0, 2, 3, 1), (0, -2, -1, -3)])
+def test_a_model_s_own_transpose_to_channels_last_is_dropped(order):
+    builder = Builder()
+    x = builder.input((1, 3, 10, 12), "int8", Quantization(1 / 255, -128))
+    builder.op("TRANSPOSE", [x, np.int32(order)])
+    graph = with_camera(builder.build().graph, Options.of(camera="rgb888:12x10").model.stream)
+    assert [node.op for node in graph.nodes] == ["CAMERA_LINES"]
 
 
 def test_person_detection_from_a_camera_takes_16000_bytes():
