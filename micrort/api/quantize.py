@@ -78,7 +78,9 @@ def quantize(
     source = read_original(model, chosen.changed(stream=None).model)
     original = source.model
     if not any(floats(original.graph, node.outputs) for node in original.graph.nodes):
-        raise MicrortError(f"{original.name} is already quantized")
+        if any(spec.quantization for spec in original.graph.tensors):
+            raise MicrortError(f"{original.name} is already quantized")
+        raise MicrortError(f"{original.name} has nothing to quantize: no layer gives floats")
     if out is not None:
         require_unread(out, original.path, calibration, validation, labels, classes)
     reading = SampleOptions(pixels, resize, input_type, columns, label_column)

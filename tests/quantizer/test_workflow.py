@@ -111,6 +111,13 @@ def test_no_input_file_is_overwritten(tmp_path, name):
         micrort.quantize(tmp_path / "net.tflite", tmp_path / "samples.npy", out=tmp_path / name)
 
 
+def test_a_float_model_that_gives_no_floats_is_not_called_quantized():
+    builder = Builder()
+    builder.op("GREATER", [builder.input((1, 4), "float32"), np.float32([0])], dtype="bool")
+    with pytest.raises(MicrortError, match="nothing to quantize: no layer gives floats"):
+        micrort.quantize(builder.build(), np.ones((30, 1, 4), np.float32))
+
+
 def test_few_samples_earn_a_warning():
     with pytest.warns(UserWarning, match="only 1 calibration sample"):
         micrort.quantize(FLOAT, PICTURES[0], method="robust")
