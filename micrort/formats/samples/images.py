@@ -51,8 +51,10 @@ def _decoded(path: Path, mode: str, target: InputTarget) -> Image.Image:
                 target.note(f"{before} images are converted to {after}")
             ImageOps.exif_transpose(image, in_place=True)
             return image.convert(mode)
-    except (Image.DecompressionBombError, SyntaxError) as error:  # a damaged PNG gives the second
-        raise MicrortError(str(error)) from error
+    except (MemoryError, MicrortError, OSError):
+        raise
+    except Exception as error:  # Pillow's decoders let out whatever a damaged file runs into
+        raise MicrortError(f"the image cannot be decoded: {error}") from error
 
 
 def _require_no_drawing_in_alpha(image: Image.Image) -> None:

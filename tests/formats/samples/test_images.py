@@ -79,6 +79,22 @@ def test_nothing_is_guessed(read, pixels, spec, cause):
         read(pixels, spec)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # Pillow's, of a TIFF's tags
+@pytest.mark.parametrize("kind", ["GIF", "PNG", "TIFF", "WEBP"])
+def test_an_animation_that_is_cut_off_is_named_and_never_a_crash(tmp_path, kind):
+    path, later = tmp_path / "a.png", Image.fromarray(255 - PIXELS)
+    Image.fromarray(PIXELS).save(path, kind, save_all=True, append_images=[later])
+    whole = path.read_bytes()
+    for cut in range(len(whole)):
+        path.write_bytes(whole[:cut])
+        try:
+            [[values]] = read_samples(path, [INT8])
+        except MicrortError as error:
+            assert path.name in str(error)
+        else:  # nothing of the second frame is left
+            np.testing.assert_array_equal(values[0], PIXELS.astype(int) - 128)
+
+
 @pytest.mark.parametrize(("scale", "zero"), [(1 / 127.5, -1), (1 / 128, 0), (1, -128), (1, 0)])
 def test_pixels_are_stored_where_the_input_spans_a_known_convention(read, scale, zero):
     values, _ = read(PIXELS, TensorSpec(INT8.shape, "int8", Quantization(scale, zero)))
