@@ -84,15 +84,17 @@ def test_nothing_is_guessed(read, pixels, spec, cause):
 def test_an_animation_that_is_cut_off_is_named_and_never_a_crash(tmp_path, kind):
     path, later = tmp_path / "a.png", Image.fromarray(255 - PIXELS)
     Image.fromarray(PIXELS).save(path, kind, save_all=True, append_images=[later])
-    whole = path.read_bytes()
+    whole, refusals = path.read_bytes(), []
     for cut in range(len(whole)):
         path.write_bytes(whole[:cut])
         try:
             [[values]] = read_samples(path, [INT8])
         except MicrortError as error:
-            assert path.name in str(error)
+            refusals.append(str(error))
         else:  # nothing of the second frame is left
             np.testing.assert_array_equal(values[0], PIXELS.astype(int) - 128)
+    assert refusals
+    assert all(path.name in refusal for refusal in refusals)
 
 
 @pytest.mark.parametrize(("scale", "zero"), [(1 / 127.5, -1), (1 / 128, 0), (1, -128), (1, 0)])
